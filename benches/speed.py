@@ -1,0 +1,41 @@
+"""Time every feature beside its peer: `python benches/speed.py [AREA ...]`."""
+
+import argparse
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from harness import Result, Timing
+
+AREAS = sorted(path.stem.removeprefix("speed_") for path in Path(__file__).parent.glob("speed_*.py"))
+COLUMNS = ["feature", "input", "Python", "command", "peer", "its time", "Python ratio", "command ratio"]
+
+
+def _time(timing: Timing | None) -> str:
+    if timing is None:
+        return ""
+    return f"{timing.seconds:.3g} s" + (f", {timing.peak_mb:.0f} MB" if timing.peak_mb else "")
+
+
+def _row(result: Result) -> list[str]:
+    ours = (result.python, result.command)
+    ratios = [f"{result.peer.seconds / t.seconds:.1f}×" if t and result.peer else "" for t in ours]
+    return [result.feature, result.size, *map(_time, ours), result.peer_name, _time(result.peer), *ratios]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)} (default: all)")
+    parser.add_argument("--work", type=Path, help="a folder that keeps the generated inputs between runs")
+    options = parser.parse_args()
+    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        work = options.work or Path(scratch)
+        work.mkdir(parents=True, exist_ok=True)
+        for area in options.areas or AREAS:
+            for result in import_module(f"speed_{area}").benchmarks(work):
+                print("|", " | ".join(_row(result)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

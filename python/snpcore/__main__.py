@@ -1,0 +1,3 @@
+from snpcore.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,6 @@
+from . import formats as formats
+
+__version__: str
+
+def set_threads(threads: int) -> None: ...
+def backend() -> str: ...

@@ -1,0 +1,86 @@
+"""The ``snpcore`` command.
+
+Each command is a module here with ``EXAMPLES``, ``add_arguments(parser)`` and ``main(**options)``, which
+receives the options that the user gave. Defaults therefore live in the Python functions alone.
+"""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from snpcore import _core
+from snpcore.errors import InputError
+
+COMMANDS = {
+    "demo": "run a simulated study end to end",
+    "run": "find the loci behind a trait, evaluate them and fit a model",
+    "predict": "score new people with a saved model",
+    "convert": "write any genotype input as PLINK .bed",
+    "qc": "filter samples and variants",
+    "ld": "list the pairs of variants in linkage disequilibrium",
+    "prune": "drop duplicate variants and LD proxies",
+    "simulate": "make a cohort with LD and planted loci",
+    "annotate": "find the genes and known biology at loci",
+    "enrich": "test gene sets for over-representation",
+    "resources": "download and cache reference files",
+    "fuse": "predict from SNPs, clinical data and retinal images together",
+    "prioritize": "rank candidate genes in a network",
+    "smr": "test whether expression mediates a GWAS signal (SMR and HEIDI)",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    """The whole parser, with the options of the chosen command alone, so that only its module loads."""
+    parser = argparse.ArgumentParser(
+        prog="snpcore",
+        description="Multi-locus GWAS: the loci behind a trait, how well they predict, and their biology.",
+        epilog="Start with `snpcore demo`. `snpcore COMMAND --help` has examples.",
+    )
+    parser.add_argument("--version", action="version", version=f"snpcore {_core.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary[0].upper() + summary[1:] + ".",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            argument_default=argparse.SUPPRESS,
+        )
+        if name == chosen:
+            module = import_module(f"snpcore.cli.{name}")
+            module.add_arguments(command)
+            command.epilog = "examples:\n" + module.EXAMPLES
+            command.add_argument("--threads", type=int, metavar="N", help="threads (default: all cores)")
+            command.add_argument("--quiet", action="store_true", help="print results and errors only")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    options = vars(_parser(words[0] if words else None).parse_args(words))
+    command = import_module(f"snpcore.cli.{options.pop('command')}")
+    if options.get("threads", 0) > 0:
+        os.environ["POLARS_MAX_THREADS"] = str(min(options["threads"], os.cpu_count() or 1))
+    log = logging.getLogger("snpcore")
+    log.setLevel(logging.WARNING if options.pop("quiet", False) else logging.INFO)
+    log.handlers = [logging.StreamHandler()]
+    try:
+        command.main(**options)
+    except InputError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("out of memory")
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"snpcore: error: {message}", file=sys.stderr)
+    return status
