@@ -1,0 +1,343 @@
+"""The allele harmoniser: which row of one file is each variant of another, and which way round.
+
+A frame of variants has `chrom pos variant_id a1 a2`, and may have `frequency` (of `a1`) and `n_alleles`
+(how many alleles that frequency was counted from; two for one person).
+"""
+
+import logging
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from snpcore.errors import InputError
+from snpcore.genome import GenomeMap, plain_names
+
+if TYPE_CHECKING:
+    from snpcore.cohort import Cohort
+
+log = logging.getLogger("snpcore")
+
+Flags = NDArray[np.bool_]
+Rows = NDArray[np.int64]
+
+FATES = {
+    "matched": "matched",
+    "absent": "absent",
+    "alleles": "with other alleles",
+    "repeated": "with a repeated id",
+    "ambiguous": "A/T or C/G of unknown strand",
+    "uncalled": "called in nobody",
+}
+_MATCHED, _ABSENT, _ALLELES, _REPEATED, _AMBIGUOUS, _UNCALLED = range(len(FATES))
+
+_UNSEEN_ALLELES = ["0", ".", ""]
+_NO_IDS = [".", "", "NA"]
+_CROWD = 100  # an id or a position on more rows than this is a placeholder
+_STRAY_STRAND = 0.01  # a file lies on one strand if at most this share of its variants lie on the other
+_STRAND_ODDS = 100  # the odds at which a frequency settles a strand
+_DRIFT_ALLELES = 60  # populations differ by about as much as samples of this many alleles do
+_FREQUENCY_GAP = 0.2
+
+
+class Policy(Enum):
+    """How variants are matched.
+
+    `SMR` is the SMR program's way: by id alone, the first row of a repeated id, and no strand flips.
+    `THOROUGH` matches by position and alleles or else by id, on either strand.
+    """
+
+    SMR = "smr"
+    THOROUGH = "thorough"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """For each variant, its `row` in the target (-1 if dropped) and its `fate` (an index into `FATES`).
+
+    `swapped` says that the variant's a1 is the target's a2: negate an effect, or count 2 - dosage.
+    `flipped` says that the target spells it on the other strand, which `swapped` already allows for.
+    With `other_build`, ids agree but positions do not, and variants were matched by id alone.
+    """
+
+    row: Rows
+    swapped: Flags
+    flipped: Flags
+    fate: NDArray[np.int8]
+    other_build: bool = False
+
+    @classmethod
+    def of_nothing(cls, n: int, other_build: bool = False) -> "Alignment":
+        """The alignment of n variants that are all absent."""
+        swapped, flipped = np.zeros((2, n), bool)
+        return cls(np.full(n, -1), swapped, flipped, np.full(n, _ABSENT, np.int8), other_build)
+
+    @property
+    def matched(self) -> Flags:
+        return self.row >= 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many variants met each fate, and how many of the matched are swapped and flipped."""
+        fates = dict(zip(FATES, np.bincount(self.fate, minlength=len(FATES)).tolist(), strict=True))
+        return {**fates, "swapped": int(self.swapped.sum()), "flipped": int(self.flipped.sum())}
+
+    def summary(self) -> str:
+        """The counts in one line."""
+        counts = self.counts
+        text = f"{counts['matched']:,} of {len(self.row):,} variants matched"
+        turned = {"swapped": "with alleles swapped", "flipped": "on the other strand"}
+        if how := [f"{counts[key]:,} {words}" for key, words in turned.items() if counts[key]]:
+            text += f" ({', '.join(how)})"
+        lost = [
+            f"{counts[key]:,} {words}" for key, words in FATES.items() if key != "matched" and counts[key]
+        ]
+        return text + (f"; dropped {', '.join(lost)}" if lost else "")
+
+
+def align(variants: pl.DataFrame, target: pl.DataFrame, policy: Policy = Policy.THOROUGH) -> Alignment:
+    """Find each of `variants` in `target`. Letter case is ignored in alleles.
+
+    Under `THOROUGH`, an unseen allele (`0` or `.`) agrees with any. A/T and C/G variants take the strand
+    of the rest of the file if it has one, else the strand that their frequencies show, else are dropped.
+    """
+    if variants.is_empty() or target.is_empty():
+        return Alignment.of_nothing(variants.height)
+    return _align_ids(variants, target) if policy is Policy.SMR else _align_thoroughly(variants, target)
+
+
+def align_model(
+    variants: pl.DataFrame,
+    weight: ArrayLike,
+    cohort: "Cohort",
+    *,
+    min_weight: float = 0.75,
+    other_build: bool = False,
+) -> Alignment:
+    """Find a model's `variants` in a cohort that it is to score, or refuse.
+
+    `weight` is each variant's share of the model, on any scale. The cohort is refused if it lies on another
+    build, unless `other_build` allows matching by id alone, or if it holds under `min_weight` of the weight.
+    Rows index `cohort.variants`; a variant that nobody has a call for counts as missing.
+    """
+    if not 0 <= min_weight <= 1:
+        raise InputError(f"--min-weight is a share from 0 to 1, not {min_weight}")
+    found = align(variants, _with_frequencies(cohort, variants))
+    if found.other_build and not other_build:
+        raise InputError(
+            "the genotypes are on another genome build than the model: variant ids agree but positions do "
+            "not; give a chain file (--chain), or match by id alone (--other-build)"
+        )
+    share = np.abs(np.asarray(weight, dtype=np.float64))
+    present = share[found.matched].sum() / share.sum() if share.sum() > 0 else 1.0
+    if present < min_weight - 1e-9:
+        raise InputError(
+            f"the genotypes hold {np.floor(present * 1000) / 10:g}% of the model's weight, under the "
+            f"{min_weight * 100:g}% needed ({found.summary()}); impute them, give a chain file (--chain) if "
+            "they are on another build, or lower --min-weight"
+        )
+    log.info("%s; %.1f%% of the model's weight is present", found.summary(), 100 * present)
+    return found
+
+
+def _with_frequencies(cohort: "Cohort", wanted: pl.DataFrame) -> pl.DataFrame:
+    """The cohort's variants, with frequencies for those that could be one of `wanted`."""
+    table = cohort.variants
+    near = table["pos"].is_in(wanted["pos"].cast(table["pos"].dtype).implode())
+    named = table["variant_id"].is_in(_ids(wanted).implode())
+    rows = np.flatnonzero((near | named).fill_null(False).to_numpy())
+    frequency, n_alleles = np.full((2, table.height), np.nan)
+    for block in np.array_split(rows, len(rows) * cohort.genotypes.n_samples // 2**26 + 1):
+        dosages = cohort.genotypes.take(variants=block).dosages()
+        n_alleles[block] = 2 * (dosages >= 0).sum(axis=0)
+        frequency[block] = dosages.clip(0).sum(axis=0) / np.maximum(n_alleles[block], 1)
+    return table.with_columns(frequency=frequency, n_alleles=n_alleles)
+
+
+# From here on, `pairs` is a frame of possible matches: row `i` of the variants with row `j` of the target.
+
+
+def _align_ids(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment:
+    found = Alignment.of_nothing(variants.height)
+    ours = _keyed(_ids(variants), "i")
+    first = ours.unique("key", keep="first")
+    found.fate[ours["i"]] = _REPEATED
+    found.fate[first["i"]] = _ABSENT
+    pairs = first.join(_keyed(_ids(target), "j").unique("key", keep="first"), on="key")
+    found.fate[pairs["i"]] = _ALLELES
+    pairs = _compare_alleles(pairs, variants, target).filter("straight", "complete")
+    return _record(found, pairs, np.zeros(pairs.height, bool))
+
+
+def _align_thoroughly(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment:
+    pairs, other_build = _candidates(variants, target)
+    found = Alignment.of_nothing(variants.height, other_build)
+    found.fate[pairs["i"]] = _ALLELES
+    whole = pairs.filter("complete")
+    one_strand = whole["straight"].any() and not (whole["turned"] & ~whole["straight"]).any()
+    # Where no whole pair of alleles is flipped, a lone allele that fits only when flipped is a third one.
+    agreeing = pairs.filter(pl.col("straight") | (pl.col("turned") & (not one_strand)))
+
+    # With no position to tell them apart, the rows of a repeated id could be any variant.
+    placed, loose = agreeing.filter("in_place"), agreeing.filter(~pl.col("in_place"))
+    found.fate[loose["i"]] = _REPEATED
+    loose = loose.filter(pl.col("i").is_unique(), pl.col("j").is_unique() | ~pl.col("complete"))
+
+    called = pl.Series(_column(target, "n_alleles") != 0)
+    found.fate[pairs.filter(~called.gather(pairs["j"]))["i"]] = _UNCALLED
+    pairs = pl.concat([placed, loose])
+    merits = ["in_place", "complete", "straight", "same_id", ~pl.col("straight_swapped")]
+    pairs = (
+        pairs.filter(called.gather(pairs["j"]))
+        .sort("i", *merits, "j", descending=[False, *[True] * len(merits), False])
+        .filter(pl.col("i").is_first_distinct())
+    )
+    found.fate[pairs["i"]] = _AMBIGUOUS
+    flipped, known = _strands(pairs, variants, target)
+    return _record(found, pairs.filter(known), flipped[known])
+
+
+def _candidates(variants: pl.DataFrame, target: pl.DataFrame) -> tuple[pl.DataFrame, bool]:
+    """The pairs that share a place or an id, so far as each is to be trusted, and whether builds differ."""
+    ours, theirs = _places(variants, target)
+    by_id = _sharing(_ids(variants), _ids(target)).with_columns(same_id=True)
+    together = ours.gather(by_id["i"]) == theirs.gather(by_id["j"])  # null where either is unplaced
+    by_place = _sharing(ours, theirs)
+    same_id = _ids(variants).gather(by_place["i"]) == _ids(target).gather(by_place["j"])
+    pairs = pl.concat(
+        [
+            by_place.with_columns(same_id=same_id.fill_null(False), in_place=True),
+            by_id.filter(~together.fill_null(False)).with_columns(in_place=False),
+        ]
+    )
+    pairs = _compare_alleles(pairs, variants, target)
+
+    def among(chosen: pl.DataFrame) -> Flags:
+        return np.bincount(chosen["i"], minlength=variants.height) > 0
+
+    in_place = among(pairs.filter("in_place", pl.col("straight") | pl.col("turned")))
+    confirmed = among(by_id.filter(together))
+    moved = among(by_id.filter(~together)) & ~confirmed
+    if (moved & ~in_place).sum() > in_place.sum():
+        return pairs.filter("same_id"), True
+    # Ids such as row numbers name other variants in the other file, and then only positions count.
+    misleading_ids = (moved & in_place).sum() > 0.05 * confirmed.sum()
+    return (pairs.filter("in_place") if misleading_ids else pairs), False
+
+
+def _strands(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.DataFrame) -> tuple[Flags, Flags]:
+    """Which pairs lie on opposite strands, and for which that is known."""
+    straight, turned = pairs["straight"].to_numpy(), pairs["turned"].to_numpy()
+    ambiguous = straight & turned & (pairs["straight_swapped"] != pairs["turned_swapped"]).to_numpy()
+    telling = straight != turned
+    n_telling, n_flipped = telling.sum(), (~straight).sum()
+    # Most files are on the forward strand, so it takes more variants to believe that all are flipped.
+    all_straight = n_telling >= 3 and n_flipped <= _STRAY_STRAND * n_telling
+    all_flipped = n_telling >= 10 and n_flipped >= (1 - _STRAY_STRAND) * n_telling
+    flipped = ~straight | (ambiguous & all_flipped)
+
+    ours = _column(variants, "frequency")[pairs["i"]]
+    theirs, n = (_column(target, name)[pairs["j"]] for name in ("frequency", "n_alleles"))
+    theirs = np.where(_swapped(pairs, flipped), 1 - theirs, theirs)
+    contrary = (ours - 0.5) * (theirs - 0.5) < 0
+    decisive = _decisive(ours, np.where(contrary, 1 - theirs, theirs), n)
+    # Variants of known strand show how often a frequency misleads: seldom, unless ancestries differ.
+    misleads = ((contrary & decisive & telling).sum() + 0.1) / ((decisive & telling).sum() + 4)
+    expected = misleads * (decisive & ambiguous).sum()
+    # A file whose strands were mended by alleles alone looks uniform, but its A/T and C/G variants are not.
+    borne_out = (contrary & decisive & ambiguous).sum() <= expected + 4 * np.sqrt(expected)
+    if (all_straight or all_flipped) and borne_out:
+        return flipped, np.ones_like(flipped)
+    settled = ambiguous & decisive & (misleads < 0.05)
+    lone_heterozygote = (n == 2) & (theirs == 0.5)  # one copy of each allele, on either strand
+    return flipped ^ (settled & contrary), ~ambiguous | settled | lone_heterozygote
+
+
+def _decisive(p: NDArray[np.float64], q: NDArray[np.float64], n: NDArray[np.float64]) -> Flags:
+    """Whether q, counted from n alleles, is near p and far likelier under p than under 1 - p.
+
+    That needs a minor allele frequency under about 0.4 in a large cohort, and under 0.08 in one person.
+    """
+    effective = 1 / (1 / _DRIFT_ALLELES + np.nan_to_num(1 / n))
+    p = p.clip(1e-3, 1 - 1e-3)
+    log_odds = effective * (2 * q - 1) * np.log(p / (1 - p))
+    return (log_odds > np.log(_STRAND_ODDS)) & (np.abs(p - q) <= _FREQUENCY_GAP)
+
+
+def _swapped(pairs: pl.DataFrame, flipped: Flags) -> Flags:
+    return np.where(flipped, pairs["turned_swapped"], pairs["straight_swapped"])
+
+
+def _record(found: Alignment, pairs: pl.DataFrame, flipped: Flags) -> Alignment:
+    i = pairs["i"].to_numpy()
+    found.row[i], found.fate[i] = pairs["j"], _MATCHED
+    found.swapped[i], found.flipped[i] = _swapped(pairs, flipped), flipped
+    return found
+
+
+def _column(frame: pl.DataFrame, name: str) -> NDArray[np.float64]:
+    return frame[name].cast(pl.Float64).to_numpy() if name in frame else np.full(frame.height, np.nan)
+
+
+def _ids(frame: pl.DataFrame) -> pl.Series:
+    ids = pl.col("variant_id").cast(pl.String)
+    return frame.select(pl.when(~ids.is_in(_NO_IDS)).then(ids)).to_series()
+
+
+def _places(*frames: pl.DataFrame) -> list[pl.Series]:
+    """Chromosome and position as one number that means the same in each frame; null if unplaced."""
+    spelled = [frame["chrom"].cast(pl.String).fill_null("0") for frame in frames]
+    plain = [plain_names(chrom.unique().to_list()) for chrom in spelled]
+    if any(name in {"23", "24"} for names in plain for name in names.values()):
+        # One side has that many autosomes, so 23 is not X on the side that shows fewer chromosomes either.
+        plain = [plain_names([name for names in plain for name in names])] * len(frames)
+    codes = {"X": 0, "XY": 0, "PAR1": 0, "PAR2": 0}
+    places = []
+    for frame, chrom, names in zip(frames, spelled, plain, strict=True):
+        code = {name: codes.setdefault(short, len(codes)) for name, short in names.items()}
+        genome = GenomeMap(pl.DataFrame({"chrom": chrom, "pos": frame["pos"].cast(pl.Int64)}))
+        number = chrom.replace_strict(code, return_dtype=pl.Int64).to_numpy()
+        places.append(pl.Series((number << 40) + genome.pos).set(pl.Series(~genome.placed), None))
+    return places
+
+
+def _keyed(keys: pl.Series, row: str) -> pl.DataFrame:
+    return keys.to_frame("key").with_row_index(row).drop_nulls()
+
+
+def _sharing(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
+    """The pairs of rows that share a key which is neither null nor a placeholder."""
+    left, right = _keyed(ours, "i"), _keyed(theirs, "j")
+    if right.height > 4 * left.height:
+        right = right.join(left, on="key", how="semi")
+    left, right = (side.filter(pl.len().over("key") <= _CROWD) for side in (left, right))
+    return left.join(right, on="key").select("i", "j")
+
+
+def _compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.DataFrame) -> pl.DataFrame:
+    """Add whether the alleles agree as written (`straight`) and on the other strand (`turned`), whether
+    they are then swapped, and whether all four were seen (`complete`)."""
+    sides = ((variants, pairs["i"]), (target, pairs["j"]))
+    written = pl.concat([f[name].gather(rows).cast(pl.String) for f, rows in sides for name in ("a1", "a2")])
+    written = written.fill_null("")
+    spellings = written.unique()
+    upper = spellings.str.to_uppercase()
+    opposite = upper.str.reverse().str.replace_many(list("ACGT"), list("TGCA"))
+    opposite = opposite.zip_with(upper.str.contains("^[ACGT]+$"), upper)
+    both = pl.concat([upper, opposite])
+    # Alleles become numbers from 1, and 0 is an allele that was not seen.
+    forward, reverse = (both.rank("dense") * ~both.is_in(_UNSEEN_ALLELES)).to_numpy().reshape(2, -1)
+    a1, a2, b1, b2 = written.cast(pl.Enum(spellings)).to_physical().to_numpy().reshape(4, -1)
+    a1, a2 = forward[a1], forward[a2]
+
+    def pairs_up(x1: NDArray, x2: NDArray) -> Flags:
+        first, second = (a1 == x1) & (a1 > 0), (a2 == x2) & (a2 > 0)
+        return first & (second | (a2 == 0) | (x2 == 0)) | second & ((a1 == 0) | (x1 == 0))
+
+    for name, code in (("straight", forward), ("turned", reverse)):
+        same, crossed = pairs_up(code[b1], code[b2]), pairs_up(code[b2], code[b1])
+        pairs = pairs.with_columns(**{name: same | crossed, f"{name}_swapped": crossed & ~same})
+    return pairs.with_columns(complete=(a1 > 0) & (a2 > 0) & (forward[b1] > 0) & (forward[b2] > 0))

@@ -1,0 +1,153 @@
+import numpy as np
+import polars as pl
+import pytest
+from snpcore.alleles import FATES, Policy, align
+
+COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))
+SCHEMA = {"chrom": pl.String, "pos": pl.Int64, "variant_id": pl.String, "a1": pl.String, "a2": pl.String}
+
+
+def frame(*lines):
+    rows = [line.split() for line in lines]
+    return pl.DataFrame([(c, int(p), *rest) for c, p, *rest in rows], schema=SCHEMA, orient="row")
+
+
+def fates(found):
+    return [list(FATES)[code] for code in found.fate]
+
+
+def panel(n=600, seed=0):
+    rng = np.random.default_rng(seed)
+    alleles = np.array([rng.choice(list("ACGT"), 2, replace=False) for _ in range(n)])
+    return pl.DataFrame(
+        {
+            "chrom": np.sort(rng.integers(1, 23, n)).astype(str),
+            "pos": 1000 * np.arange(1, n + 1),
+            "variant_id": [f"rs{k}" for k in range(n)],
+            "a1": alleles[:, 0],
+            "a2": alleles[:, 1],
+            "frequency": rng.uniform(0.02, 0.98, n),
+        }
+    )
+
+
+def rewritten(variants, swap, flip):
+    def allele(own, other):
+        chosen = pl.when(pl.Series(swap)).then(other).otherwise(own)
+        return pl.when(pl.Series(flip)).then(chosen.replace(COMPLEMENT)).otherwise(chosen)
+
+    frequency = variants["frequency"].to_numpy()
+    return variants.with_columns(
+        a1=allele("a1", "a2"), a2=allele("a2", "a1"), frequency=np.where(swap, 1 - frequency, frequency)
+    )
+
+
+def palindromic(variants):
+    return (variants["a1"].replace(COMPLEMENT) == variants["a2"]).to_numpy()
+
+
+def test_smr_policy_uses_ids_alone_and_never_flips():
+    ours = frame("1 1 a A G", "1 2 b A G", "1 3 c A G", "1 4 d A T", "1 5 e A G", "1 6 a A G", "1 7 f A G")
+    theirs = frame("9 9 b g a", "1 1 a A G", "1 3 c T C", "1 4 d T A", "1 5 x A G", "1 7 f 0 G", "9 9 b A G")
+    found = align(ours, theirs, Policy.SMR)
+    assert found.row.tolist() == [1, 0, -1, 3, -1, -1, -1]
+    assert found.swapped.tolist() == [False, True, False, True, False, False, False]
+    assert fates(found) == ["matched", "matched", "alleles", "matched", "absent", "repeated", "alleles"]
+    assert found.summary() == (
+        "3 of 7 variants matched (2 with alleles swapped); "
+        "dropped 1 absent, 2 with other alleles, 1 with a repeated id"
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("flip_share", [0, 1, 0.4])
+@pytest.mark.parametrize("ids", ["same", "dots", "other", "shuffled"])
+def test_any_rewriting_of_a_file_is_undone(seed, flip_share, ids):
+    rng = np.random.default_rng(seed)
+    ours = panel(seed=seed)
+    swap, flip, order = rng.random(600) < 0.3, rng.random(600) < flip_share, rng.permutation(600)
+    names = {
+        "same": pl.col("variant_id"),
+        "dots": pl.lit("."),
+        "other": "x" + pl.col("variant_id"),
+        "shuffled": pl.col("variant_id").shuffle(seed),
+    }
+    theirs = rewritten(ours, swap, flip).with_columns(chrom="chr" + pl.col("chrom"), variant_id=names[ids])
+    found = align(ours, theirs[order])
+    kept = found.matched
+    assert (order[found.row[kept]] == np.flatnonzero(kept)).all()
+    assert (found.swapped[kept] == swap[kept]).all() and (found.flipped[kept] == flip[kept]).all()
+    undecidable = palindromic(ours) & (abs(ours["frequency"].to_numpy() - 0.5) < 0.1) & (flip_share == 0.4)
+    assert kept[~undecidable].all()
+    assert found.counts["ambiguous"] == (~kept).sum() >= undecidable.sum() * 0.8
+
+
+def test_ambiguous_variants_are_dropped_when_nothing_settles_them():
+    ours = panel()
+    theirs = rewritten(ours, np.zeros(600, bool), np.arange(600) % 2 == 0).drop("frequency")
+    assert (align(ours, theirs).matched == ~palindromic(ours)).all()
+
+
+def test_frequencies_overrule_a_file_that_only_looks_uniform():
+    ours = panel()
+    flip = palindromic(ours) & (np.arange(600) % 2 == 0)
+    found = align(ours, rewritten(ours, np.zeros(600, bool), flip))
+    assert not found.swapped.any() and (found.flipped == flip & found.matched).all()
+
+
+def test_another_ancestry_does_not_overrule_a_uniform_file():
+    ours = panel(3000)
+    p, drift = ours["frequency"].to_numpy(), 1 / 0.15 - 1
+    found = align(
+        ours, ours.with_columns(frequency=np.random.default_rng(1).beta(p * drift, (1 - p) * drift))
+    )
+    assert found.matched.all() and not found.swapped.any()
+
+
+def test_split_multiallelic_sites_and_indels_pair_by_alleles():
+    ours = frame("1 5 rs1 C G", "1 5 rs1 A G", "1 9 . AT A", "1 9 . A AT", "1 20 x A C", "1 30 y A C")
+    theirs = frame("1 5 rs1 A G", "1 5 rs1 C G", "1 9 . A AT", "1 9 . AT A", "1 20 x A C", "1 30 y A C")
+    found = align(ours, theirs)
+    assert found.row.tolist() == [1, 0, 3, 2, 4, 5] and not found.swapped.any()
+
+
+def test_unplaced_variants_match_by_id_unless_it_is_repeated():
+    ours = frame("0 0 a A G", "1 -9 b A G", "1 7 c A G", "0 0 . A G", "0 0 d A G")
+    theirs = frame("0 0 . A G", "0 0 c G A", "2 5 a A G", "0 0 b A G", "0 0 d A G", "0 0 d A G")
+    found = align(ours, theirs)
+    assert found.row.tolist() == [2, 3, 1, -1, -1]
+    assert fates(found)[3:] == ["absent", "repeated"] and not found.other_build
+
+
+def test_unseen_alleles_agree_with_any_but_a_third_allele_does_not():
+    ours = frame("1 1 a A G", "1 2 b A G", "1 3 c A G", "1 4 d A G", "1 5 e A G", "1 6 f A T", "1 7 g A G")
+    theirs = frame("1 1 a 0 G", "1 2 b . A", "1 3 c 0 0", "1 4 d 0 C", "1 5 e A G", "1 6 f 0 A", "1 7 g A 0")
+    found = align(ours, theirs)
+    assert found.row.tolist() == [0, 1, -1, -1, 4, 5, 6]
+    assert found.swapped.tolist() == [False, True, False, False, False, True, False]
+
+
+def test_23_is_x_only_in_a_human_shaped_set():
+    assert align(frame("23 5 a A G"), frame("chrX 5 b A G")).row.tolist() == [0]
+    cattle = frame("X 5 b A G", "23 5 c A G", "29 5 d A G")
+    assert align(frame("23 5 a A G"), cattle).row.tolist() == [1]
+
+
+def test_another_build_matches_by_id_and_never_by_a_chance_position():
+    ours = panel().with_columns(chrom=pl.lit("1"))
+    found = align(
+        ours,
+        ours.with_columns(pl.col("pos") + 1000 * (pl.col("pos") > 500_000) + 7 * (pl.col("pos") <= 500_000)),
+    )
+    assert found.other_build and found.row.tolist() == list(range(600))
+
+
+@pytest.mark.parametrize("policy", Policy)
+def test_empty_frames(policy):
+    assert align(frame(), panel(), policy).row.size == 0
+    assert align(panel(), frame(), policy).counts["absent"] == 600
+
+
+def test_placeholders_do_not_pair_every_row_with_every_other():
+    same = pl.concat([frame("1 1 snp A G")] * 2).sample(100_000, with_replacement=True)
+    assert not align(same, same).matched.any()
