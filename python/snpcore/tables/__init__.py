@@ -1,0 +1,17 @@
+"""The one reader of users' tables and lists."""
+
+from snpcore.tables.cells import MISSING_WORDS, name_key
+from snpcore.tables.reader import Source, open_bytes, read_bytes, read_list, read_table
+from snpcore.tables.table import Table, shown
+
+__all__ = [
+    "MISSING_WORDS",
+    "Source",
+    "Table",
+    "name_key",
+    "open_bytes",
+    "read_bytes",
+    "read_list",
+    "read_table",
+    "shown",
+]

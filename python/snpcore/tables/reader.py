@@ -1,0 +1,247 @@
+"""Reads a table or a list from a file, a workbook or a data frame."""
+
+import gzip
+import io
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeAlias, cast
+
+import polars as pl
+
+from snpcore.errors import InputError
+from snpcore.tables import delimited
+from snpcore.tables.cells import name_key
+from snpcore.tables.delimited import LINE, OVERFLOW
+from snpcore.tables.layout import SPACES, Layout, find_layout, find_separator, split
+from snpcore.tables.table import Table, shown
+
+# A path, a polars or pandas frame, or a dict of columns.
+Source: TypeAlias = Any
+
+SAMPLE_ROWS = 200
+SAMPLE_BYTES = 1 << 20
+MAX_COLUMNS = 100_000
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def open_bytes(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file for reading, unpacked if it is gzip. One that is absent or damaged is an `InputError`."""
+    try:
+        with open(Path(path).expanduser(), "rb") as file:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as cause:
+        raise InputError(f"{path}: the gzip data is cut off or damaged ({cause}); copy it again") from None
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except IsADirectoryError:
+        raise InputError(f"{path}: this is a folder, and a file is needed") from None
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """All of a file, unpacked if it is gzip."""
+    with open_bytes(path) as file:
+        return file.read()
+
+
+def read_table(
+    source: Source,
+    known: Iterable[str] = (),
+    *,
+    header: bool | None = None,
+    only_known: bool = False,
+    separator: str | None = None,
+    comment: str = "#",
+    ragged: bool = False,
+    name: str = "table",
+) -> Table:
+    """Reads delimited text (plain or gzip), a workbook's first sheet or a data frame, every cell as text.
+
+    `known` are column names that the table may have. They tell its header from titles above it, and with
+    `only_known` no other column is kept. `header` says whether there is one, and None finds out.
+    `separator` is found unless given; " " means runs of spaces and tabs. Blank rows and remarks that start
+    with `comment` are dropped. A row with too many cells is an error, unless `ragged`, which drops the
+    surplus. `name` stands for a frame in messages.
+    """
+    keys = {name_key(alias) for alias in known}
+    if not isinstance(source, str | os.PathLike):
+        frame = _text_frame(source, name)
+        kept = [column for column in frame.columns if not only_known or name_key(column) in keys]
+        return Table(name, frame.select(kept), pl.int_range(1, frame.height + 1, eager=True))
+
+    name, data = os.fspath(source), read_bytes(source)
+    if data.startswith(_WORKBOOK_MAGIC):
+        cells = _sheet(data, name)
+        rows = [[cell or "" for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
+        layout = find_layout(rows, keys, header, comment)
+        wanted = _wanted(layout, keys, only_known, cells.width)
+        cells = cells.select(map(str, wanted)).with_row_index(LINE, 1).slice(layout.start)
+        cells, separator = cells.with_columns(pl.lit(False).alias(OVERFLOW)), None
+        preamble = ["\t".join(row).strip() for row in rows[: layout.preamble]]
+    else:
+        data = delimited.unix_lines(data)
+        lines = _first_lines(data, comment, name)
+        separator = separator or find_separator(lines, keys, comment)
+        if (shielded := delimited.shield_quoted(data, separator)) is not data:
+            data, lines = shielded, _first_lines(shielded, comment, name)
+        rows = [[delimited.unshield(cell, separator) for cell in split(line, separator)] for line in lines]
+        layout = find_layout(rows, keys, header, comment)
+        if layout.width > MAX_COLUMNS:
+            raise InputError(f"{name}: it has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
+        wanted = _wanted(layout, keys, only_known, layout.width)
+        cells = delimited.split_columns(data, separator, layout.start, layout.width, wanted)
+        preamble = lines[: layout.preamble]
+    if not layout.width:
+        raise InputError(f"{name}: the file is empty")
+
+    table = Table(name, cells.drop(LINE), cells[LINE], layout.names is not None, preamble, (), separator)
+    table = _data_rows(table, layout.width, comment, ragged)
+    return _named(table, layout, keys if only_known else None)
+
+
+def _first_lines(data: bytes, comment: str, name: str) -> list[str]:
+    """The remarks at the top, however many, and a sample of the lines after them."""
+    lines, rows, size = [], 0, 0
+    for raw in io.BytesIO(data):
+        if raw.count(b"\0") * 4 > len(raw) or raw.startswith((b"\xff\xfe", b"\xfe\xff")):
+            raise InputError(f"{name}: this is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx")
+        lines.append(line := raw.decode(errors="replace").removesuffix("\n").replace("\0", ""))
+        if rows or (line.strip() and not (comment and line.startswith(comment))):
+            rows, size = rows + 1, size + len(raw)
+        if rows >= SAMPLE_ROWS or (size > SAMPLE_BYTES and rows > 3):
+            break
+    return lines
+
+
+def _wanted(layout: Layout, keys: Collection[str], only_known: bool, width: int) -> list[int]:
+    """The places of the columns to split. The first shows a remark, and the last a short row."""
+    if not only_known or layout.names is None:
+        return list(range(width))
+    named = [index for index, name in enumerate(layout.names) if name_key(name) in keys]
+    return sorted({0, *named, width - 1})
+
+
+def _data_rows(table: Table, width: int, comment: str, ragged: bool) -> Table:
+    """Without blank rows and remarks. The rows that are left must fit the table's width."""
+    first, *rest = (pl.col(name) for name in table.columns if name != OVERFLOW)
+    last = rest[-1] if rest else first
+    alone = pl.all_horizontal(True, *(column.is_null() for column in rest))
+    short = last.is_null() & (table.separator == SPACES)
+    skip = first.is_null() & alone & ~pl.col(OVERFLOW)
+    if comment:
+        odd = alone | short | pl.col(OVERFLOW) | first.str.starts_with(f"{comment} ") | (first == comment)
+        skip |= (first.str.starts_with(comment) & odd) | (first.str.starts_with("```") & alone)
+    keep = table.frame.select(~skip.fill_null(False)).to_series()
+    table = table if keep.all() else table.filter(keep)
+    for misfit, problem in [
+        (pl.col(OVERFLOW), f"more than the table's {width} columns; put quotes around a cell that holds"),
+        (short, f"fewer than the table's {width} columns; write NA for a missing value, not"),
+    ]:
+        if not ragged and len(rows := table.frame.select(misfit).to_series().arg_true()):
+            mark = {"\t": "a tab", SPACES: "a space"}.get(table.separator or "", repr(table.separator))
+            raise table.error(rows[0], f"this row has {problem} {mark}")
+    return table
+
+
+def _named(table: Table, layout: Layout, only: Collection[str] | None) -> Table:
+    """Names the columns, which so far have their places as names, and drops empty ones with no name."""
+    given = dict(enumerate(layout.names or []))
+    names, unnamed, seen = {}, [], Counter[str]()
+    for place in (name for name in table.columns if name != OVERFLOW):
+        name = re.sub(r"^'(?='*\s*[-+=@].)", "", " ".join(given.get(int(place), "").split()))
+        if only is not None and table.has_header and name_key(name) not in only:
+            continue
+        if not name:
+            if table.frame[place].null_count() == len(table) and (
+                table.has_header or table.separator is None
+            ):
+                continue
+            unnamed.append(name := f"column_{int(place) + 1}")
+        seen[name] += 1
+        names[place] = name if seen[name] == 1 else f"{name} (column {int(place) + 1})"
+    frame = table.frame.select(pl.col(place).alias(name) for place, name in names.items())
+    return Table(
+        table.name, frame, table.lines, table.has_header, table.preamble, tuple(unnamed), table.separator
+    )
+
+
+def _sheet(data: bytes, name: str) -> pl.DataFrame:
+    """The first sheet that holds anything, as text, in columns named by place."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(data)
+        for index in range(len(book.sheet_names)):
+            sheet = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.height:
+                cells = pl.DataFrame(sheet)
+                cells.columns = list(map(str, range(cells.width)))
+                return cells.select(delimited.trimmed(pl.all()))
+    except fastexcel.FastExcelError:
+        raise InputError(
+            f"{name}: this is not a workbook that can be read; unzip it, or save it again"
+        ) from None
+    raise InputError(f"{name}: the workbook is empty")
+
+
+def _text_frame(source: Any, name: str) -> pl.DataFrame:
+    """A polars or pandas frame, or a dict of columns, as text. A pandas index is a column unless it counts rows."""
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if type(source).__module__.startswith("pandas"):
+        if source.index.name or source.index.dtype.kind not in "iu":
+            source = source.rename_axis(source.index.name or "id").reset_index()
+        elif source.ndim == 1:
+            source = source.to_frame()
+        source = {
+            str(column): pl.Series(values.astype(str).where(values.notna(), "").to_list(), dtype=pl.String)
+            if values.dtype.kind != "f"
+            else pl.Series(values.to_numpy(float, na_value=float("nan")))
+            for column, values in source.items()
+        }
+    try:
+        frame = pl.DataFrame(source, strict=False) if isinstance(source, dict | pl.Series) else source
+        if isinstance(frame, pl.DataFrame):
+            # A column of ids or codes with a gap is floating-point in pandas: 12.0 was 12.
+            floats = pl.selectors.float().fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+            return frame.with_columns(floats).select(delimited.trimmed(pl.all().cast(pl.String)))
+    except pl.exceptions.PolarsError as cause:
+        raise InputError(f"{name}: {str(cause).splitlines()[0]}") from None
+    raise InputError(f"{name}: a path or a data frame is needed, not {type(source).__name__}")
+
+
+def read_list(source: Source, known: Sequence[str] = (), *, name: str = "list") -> list[str]:
+    """The distinct items of a list, such as genes or variant ids, in their order.
+
+    `source` is a sequence, or a file with items on lines or between commas or spaces. In a table, the items
+    are the column with a name among `known`, or else the first.
+    """
+    if isinstance(source, str | os.PathLike | dict) or hasattr(source, "columns"):
+        items = _listed(read_table(source, known, ragged=True, name=name), source, known)
+    else:
+        items = pl.Series([str(item).strip() or None for item in source if item is not None], dtype=pl.String)
+    return items.drop_nulls().unique(maintain_order=True).to_list()
+
+
+def _listed(table: Table, source: Source, known: Sequence[str]) -> pl.Series:
+    if column := table.find(*known):
+        return table.frame[column]
+    if table.has_header and len(table.columns) > 1 and known:
+        raise InputError(
+            f"{table.name}: name the column to use {shown(known, 3)}; its columns are {shown(table.columns, 12)}"
+        )
+    numeric = any(table.numbers(column, strict=False).count() for column in table.columns[1:])
+    if table.separator is None or table.has_header or (numeric and len(table) > 1):
+        return table.frame.to_series()
+    if len(table) > 1 and len(table.columns) > 1 and table.separator == "\t":
+        return table.frame.to_series()
+    text = delimited.unix_lines(read_bytes(source)).decode(errors="replace")
+    lines = pl.Series(text.split("\n")).str.replace(r"(^|\s)(#|```).*", "")
+    # A comma joins the ALT alleles inside an id such as 1:55:A:C,G, and parts the items elsewhere.
+    words = lines.str.extract_all(r'[^\s,;":]+:[^\s,;"]+(,[ACGT]+\b)*|[^\s,;"]+')
+    return words.explode()
