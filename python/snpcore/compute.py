@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -62,3 +62,10 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], label: str | None
         return list(progress(pool.map(function, items), label, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def distribute(
+    function: Callable[..., R], tasks: Sequence[tuple[Any, ...]], label: str | None = None
+) -> Iterator[R]:
+    """`function(*task)` of each task, in order. Every pass over genotypes goes through here."""
+    return iter(progress((function(*task) for task in tasks), label, len(tasks)))

@@ -14,13 +14,12 @@ _SEX_OR_ORGANELLE = {"X", "Y", "XY", "MT", "PAR1", "PAR2"}
 def plain_names(names: list[str]) -> dict[str, str]:
     """Each name in one spelling: upper case, no `chr`, MT for M, and X for 23 in a human-shaped set.
 
-    A set is human-shaped if no number in it passes 26, it does not also spell out X, and its numbers
-    from 23 up are not simply the end of an unbroken run of 25 or more autosomes.
+    A set is human-shaped if no number in it passes 26 and it does not also spell out X.
     """
     plain = {name: re.sub(r"^CHR(?=.)", "", name.strip().upper()) for name in names}
     seen = set(plain.values())
     numbers = {int(name) for name in seen if name.isdecimal()}
-    human = max(numbers, default=0) <= 26 and "X" not in seen and (26 in numbers or 25 not in numbers)
+    human = max(numbers, default=0) <= 26 and "X" not in seen
     codes = {"M": "MT", **(_HUMAN_CODES if human else {})}
     return {name: codes.get(short, short) for name, short in plain.items()}
 
@@ -48,7 +47,9 @@ class GenomeMap:
         self.names = sorted(set(plain.values()), key=lambda name: (name in _UNPLACED, _natural(name)))
         rank = {name: index for index, name in enumerate(self.names)}
         ranks = runs["value"].replace_strict({k: rank[v] for k, v in plain.items()}, return_dtype=pl.Int32)
-        self.chromosome: NDArray[np.int32] = np.repeat(ranks.to_numpy(), runs["len"].to_numpy())
+        self.chromosome: NDArray[np.int32] = np.repeat(
+            ranks.to_numpy().astype(np.int32), runs["len"].to_numpy()
+        )
         self.pos: NDArray[np.int64] = variants["pos"].fill_null(0).to_numpy()
         self.placed = ~self.on(*_UNPLACED) & (self.pos > 0)
 

@@ -1,7 +1,21 @@
 //! Packed genotypes and the kernels that run over them. Nothing here knows of Python.
 
+#[cfg(target_endian = "big")]
+compile_error!("rows of a .bed are read as little-endian words");
+
+pub mod counts;
+pub mod dedup;
 pub mod error;
 pub mod formats;
+pub mod graph;
+pub mod kinship;
+pub mod ld;
+pub mod logistic;
+pub mod planes;
+pub mod products;
+pub mod rows;
 pub mod simd;
+pub mod store;
 
 pub use error::{Error, Result, Stop};
+pub use store::Genotypes;

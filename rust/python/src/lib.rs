@@ -2,12 +2,19 @@
 
 use pyo3::prelude::*;
 
+mod arrays;
 mod formats;
+mod kernels;
+mod products;
 mod runtime;
+mod store;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<store::Store>()?;
+    module.add_function(wrap_pyfunction!(products::product, module)?)?;
+    kernels::register(module)?;
     runtime::register(module)?;
     let readers = PyModule::new(module.py(), "formats")?;
     formats::register(&readers)?;

@@ -1,0 +1,98 @@
+//! Genotype counts by variant and by sample, and the exact Hardy-Weinberg test.
+
+use rayon::prelude::*;
+
+use crate::error::{Result, Stop};
+use crate::rows::{LOW_BITS, Rows};
+use crate::store::Genotypes;
+
+/// For each variant, the samples with 0, 1 and 2 copies of A1, and those with a missing call.
+pub fn by_variant(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<u32>> {
+    let n = genotypes.n_samples() as u32;
+    genotypes.map_rows(
+        4,
+        stop,
+        #[inline(always)]
+        |_, row, counts: &mut [u32]| {
+            let (mut high, mut none, mut both) = (0, 0, 0);
+            for &word in &*row {
+                high += u64::from((word & !LOW_BITS).count_ones());
+                none += u64::from((word & word >> 1 & LOW_BITS).count_ones());
+                both += u64::from((!(word | word >> 1) & LOW_BITS).count_ones());
+            }
+            let (high, none, both) = (high as u32, none as u32, both as u32);
+            counts.copy_from_slice(&[none, high - none, both, n - high - both]);
+        },
+    )
+}
+
+/// For each sample, its heterozygous and its missing calls.
+pub fn by_sample(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<u32>> {
+    // A byte counts one sample, so a word counts eight at once, for up to 255 rows.
+    const ROWS: usize = 255;
+    const BYTE_ONES: u64 = 0x0101_0101_0101_0101;
+    let (n, words) = (genotypes.n_samples(), genotypes.row_words());
+    let add_rows = |mut totals: Vec<u32>, first: usize| {
+        stop.check()?;
+        let part = genotypes.slice(first..genotypes.n_variants().min(first + ROWS));
+        let mut rows = Rows::new(&part);
+        let mut counters = vec![0u64; 8 * words];
+        genotypes.backend().run(
+            #[inline(always)]
+            |_| {
+                for variant in 0..part.n_variants() {
+                    let row = &*rows.get(variant)?;
+                    // The eight bits of a byte: each counts when set while its partner in the code is not.
+                    for (bit, counters) in counters.chunks_exact_mut(words).enumerate() {
+                        for (counter, word) in counters.iter_mut().zip(row) {
+                            *counter += word >> bit & !(word >> (bit ^ 1)) & BYTE_ONES;
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        for (bit, counters) in counters.chunks_exact(words).enumerate() {
+            let bytes: &[u8] = bytemuck::cast_slice(counters);
+            for (total, &count) in totals.iter_mut().skip(bit ^ 1).step_by(8).zip(bytes) {
+                *total += u32::from(count);
+            }
+        }
+        Ok(totals)
+    };
+    (0..genotypes.n_variants())
+        .into_par_iter()
+        .step_by(ROWS)
+        .try_fold(|| vec![0; 2 * n], add_rows)
+        .try_reduce(
+            || vec![0; 2 * n],
+            |left, right| Ok(left.iter().zip(right).map(|(a, b)| a + b).collect()),
+        )
+}
+
+/// The exact two-sided p of Hardy-Weinberg equilibrium (Wigginton, Cutler and Abecasis 2005):
+/// given the allele counts, the chance of a number of heterozygotes no likelier than the one seen.
+pub fn hardy_weinberg(homozygous: [u32; 2], heterozygous: u32) -> f64 {
+    const TIE: f64 = 1.0 + 1e-10;
+    const NEGLIGIBLE: f64 = 1e-13;
+    // Probabilities are relative to that of the counts seen.
+    let (mut tail, mut likelier) = (1.0, 0.0);
+    for step in [2.0, -2.0] {
+        let [mut a, mut b] = homozygous.map(f64::from);
+        let (mut het, mut chance) = (f64::from(heterozygous), 1.0f64);
+        while chance > NEGLIGIBLE && chance.is_finite() {
+            chance *= if step > 0.0 {
+                4.0 * a * b / ((het + 1.0) * (het + 2.0))
+            } else {
+                het * (het - 1.0) / (4.0 * (a + 1.0) * (b + 1.0))
+            };
+            (het, a, b) = (het + step, a - step / 2.0, b - step / 2.0);
+            if chance <= TIE {
+                tail += chance;
+            } else {
+                likelier += chance;
+            }
+        }
+    }
+    tail / (tail + likelier)
+}

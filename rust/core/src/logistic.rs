@@ -1,0 +1,192 @@
+//! Single-variant logistic regression, and the saddlepoint correction of its score test.
+
+use rayon::prelude::*;
+
+use crate::error::{Result, Stop, require};
+use crate::rows::decode;
+use crate::store::Genotypes;
+
+const MAX_STEPS: usize = 25;
+
+/// eˣ to about 1e-14, in arithmetic that vectorises.
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    // Adding this rounds to a whole number, and leaves it, biased, in the low bits.
+    const SHIFT: f64 = (3u64 << 51) as f64 + 1023.0;
+    let x = x.clamp(-700.0, 700.0);
+    let shifted = x * std::f64::consts::LOG2_E + SHIFT;
+    let rest = x - (shifted - SHIFT) * std::f64::consts::LN_2;
+    let mut series = 1.0;
+    for term in (1..12).rev() {
+        series = 1.0 + series * (rest * (1.0 / f64::from(term)));
+    }
+    series * f64::from_bits(shifted.to_bits() << 52)
+}
+
+/// Σab in eight running sums, which vectorises.
+#[inline(always)]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
+    sums.into_iter().chain(rest).sum()
+}
+
+/// Solves H·x = b in place by Cholesky, for the lower triangle of H. Returns the last pivot, whose
+/// inverse is the last diagonal entry of H⁻¹, or nothing if H is singular.
+fn solve(h: &mut [f64], b: &mut [f64]) -> Option<f64> {
+    let q = b.len();
+    for i in 0..q {
+        for j in 0..=i {
+            let rest = h[i * q + j] - (0..j).map(|k| h[i * q + k] * h[j * q + k]).sum::<f64>();
+            if j < i {
+                h[i * q + j] = rest / h[j * q + j];
+            } else if rest > 1e-10 * h[i * q + i] {
+                h[i * q + i] = rest.sqrt();
+            } else if i + 1 < q {
+                // A covariate that is redundant among the called samples keeps its coefficient.
+                h[i * q + i] = f64::INFINITY;
+            } else {
+                return None;
+            }
+        }
+        b[i] = (b[i] - (0..i).map(|k| h[i * q + k] * b[k]).sum::<f64>()) / h[i * q + i];
+    }
+    for i in (0..q).rev() {
+        b[i] = (b[i] - (i + 1..q).map(|k| h[k * q + i] * b[k]).sum::<f64>()) / h[i * q + i];
+    }
+    Some(h[q * q - 1].powi(2))
+}
+
+/// Newton's method for one variant, from the linear predictor `eta` of the covariates alone.
+#[inline(always)]
+fn fit(columns: &[&[f64]], called: &[f64], y: &[f64], mut eta: Vec<f64>) -> Option<[f64; 2]> {
+    let (n, q) = (y.len(), columns.len());
+    let (mut weight, mut residual, mut weighted) = (vec![0.0; n], vec![0.0; n], vec![0.0; n]);
+    let (mut hessian, mut step) = (vec![0.0; q * q], vec![0.0; q]);
+    let (mut beta, eta, called) = (0.0, &mut eta[..n], &called[..n]);
+    for _ in 0..MAX_STEPS {
+        for i in 0..n {
+            let risk = 1.0 / (1.0 + exp(-eta[i]));
+            weight[i] = called[i] * risk * (1.0 - risk);
+            residual[i] = called[i] * (y[i] - risk);
+        }
+        for (j, column) in columns.iter().enumerate() {
+            for ((weighted, weight), x) in weighted.iter_mut().zip(&weight).zip(*column) {
+                *weighted = weight * x;
+            }
+            step[j] = dot(column, &residual);
+            for k in 0..=j {
+                hessian[j * q + k] = dot(&weighted, columns[k]);
+            }
+        }
+        let gradient = step.clone();
+        let precision = solve(&mut hessian, &mut step)?;
+        beta += step[q - 1];
+        if dot(&gradient, &step) < 1e-9 && step[q - 1].abs() < 1e-4 {
+            return Some([beta, precision.sqrt().recip()]);
+        }
+        // Full steps overshoot where cases are few and the effect is large.
+        let damping = (2.0 / step[q - 1].abs()).min(1.0);
+        beta -= (1.0 - damping) * step[q - 1];
+        for (column, step) in columns.iter().zip(&step) {
+            for (eta, x) in eta.iter_mut().zip(*column) {
+                *eta += damping * step * x;
+            }
+        }
+    }
+    None
+}
+
+/// For each variant, the log odds ratio of a copy of A1 and its standard error, over the samples
+/// called there. Both are NaN where no finite estimate exists.
+///
+/// `covariates` has one row for each covariate, the intercept among them, and `null_predictor` is
+/// the linear predictor of their fit to `y`.
+pub fn scan(
+    genotypes: &Genotypes,
+    y: &[f64],
+    covariates: &[f64],
+    null_predictor: &[f64],
+    stop: &Stop,
+) -> Result<Vec<f64>> {
+    let n = genotypes.n_samples();
+    require(
+        y.len() == n && null_predictor.len() == n && covariates.len().is_multiple_of(n),
+        "the status and the covariates need one entry for each sample",
+    )?;
+    genotypes.map_rows(
+        2,
+        stop,
+        #[inline(always)]
+        |_, row, output| {
+            let (mut copies, mut called) = (vec![0.0; n], vec![0.0; n]);
+            decode(row, [2.0, 0.0, 1.0, 0.0], &mut copies);
+            decode(row, [1.0, 0.0, 1.0, 1.0], &mut called);
+            let columns: Vec<_> = covariates.chunks_exact(n).chain([&copies[..]]).collect();
+            let estimate = fit(&columns, &called, y, null_predictor.to_vec());
+            output.copy_from_slice(&estimate.unwrap_or([f64::NAN; 2]));
+        },
+    )
+}
+
+/// The normal deviate with the same upper tail as Σg(y − risk) has beyond `score` > 0, where each y
+/// is an independent Bernoulli draw (Barndorff-Nielsen's form). Infinite if no y gives such a score.
+#[inline(always)]
+fn upper_deviate(g: &[f64], risk: &[f64], score: f64) -> f64 {
+    let (mean, n) = (dot(g, risk), g.len());
+    if score + mean >= g.iter().map(|g| g.max(0.0)).sum::<f64>() * (1.0 - 1e-9) {
+        return f64::INFINITY;
+    }
+    let (mut tilted, mut spread, risk) = (vec![0.0; n], vec![0.0; n], &risk[..n]);
+    let (mut t, mut below, mut above, mut variance) = (0.0, 0.0, f64::INFINITY, 0.0);
+    for _ in 0..100 {
+        for i in 0..n {
+            tilted[i] = risk[i] / (risk[i] + (1.0 - risk[i]) * exp(-t * g[i]));
+            spread[i] = g[i] * tilted[i] * (1.0 - tilted[i]);
+        }
+        let excess = dot(g, &tilted) - mean - score;
+        variance = dot(g, &spread);
+        if excess * excess < 1e-12 * variance {
+            break;
+        }
+        *(if excess < 0.0 { &mut below } else { &mut above }) = t;
+        t -= excess / variance;
+        if !(below < t && t < above) {
+            t = 0.5 * (below + above.min(4.0 * below + 1.0));
+        }
+    }
+    // The cumulant is Σ ln(1 − risk + risk·e^(tg)), written so that nothing overflows.
+    let term = |(&g, &risk): (&f64, &f64)| {
+        let likely = if g > 0.0 { risk } else { 1.0 - risk };
+        t * g.max(0.0) + (likely + (1.0 - likely) * exp(-t * g.abs())).ln()
+    };
+    let cumulant = g.iter().zip(risk).map(term).sum::<f64>() - t * mean;
+    let w = (2.0 * (t * score - cumulant)).sqrt();
+    w + (t * variance.sqrt() / w).ln() / w
+}
+
+/// For each row g of `rows`, the normal deviates that match the two tails of its score beyond
+/// ±`scores`, the upper first.
+pub fn saddlepoint(rows: &[f64], risk: &[f64], scores: &[f64], stop: &Stop) -> Result<Vec<f64>> {
+    require(
+        !risk.is_empty() && rows.len() == risk.len() * scores.len(),
+        "each score needs a row with one entry for each sample",
+    )?;
+    let backend = crate::simd::Backend::best();
+    let tails = |(g, score): (&[f64], &f64)| {
+        stop.check()?;
+        let negated: Vec<f64> = g.iter().map(|g| -g).collect();
+        Ok([g, &negated].map(|g| {
+            backend.run(
+                #[inline(always)]
+                |_| upper_deviate(g, risk, score.abs()),
+            )
+        }))
+    };
+    let deviates: Result<Vec<_>> = rows.par_chunks(risk.len()).zip(scores).map(tails).collect();
+    Ok(deviates?.into_flattened())
+}

@@ -1,0 +1,204 @@
+//! Bindings of the counting, dedup, LD, kinship and regression kernels.
+
+use numpy::{IntoPyArray, PyReadonlyArray1 as In, PyReadonlyArray2 as In2};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+use snpcore_core::{counts, dedup, graph, kinship, ld, logistic};
+
+use crate::arrays::{Matrix, Vector, matrix};
+use crate::runtime::compute;
+use crate::store::Store;
+
+type Pairs<'py, T> = (Vector<'py, u32>, Vector<'py, u32>, T);
+
+fn column<'py, S, T: numpy::Element>(
+    py: Python<'py>,
+    rows: &[S],
+    field: impl Fn(&S) -> T,
+) -> Vector<'py, T> {
+    rows.iter().map(field).collect::<Vec<_>>().into_pyarray(py)
+}
+
+#[pyfunction]
+fn variant_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u32>> {
+    matrix(
+        py,
+        compute(py, |stop| counts::by_variant(&store.0, stop))?,
+        4,
+    )
+}
+
+#[pyfunction]
+fn sample_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u32>> {
+    matrix(
+        py,
+        compute(py, |stop| counts::by_sample(&store.0, stop))?,
+        2,
+    )
+}
+
+#[pyfunction]
+fn hardy_weinberg<'py>(py: Python<'py>, counts: In2<u32>) -> PyResult<Vector<'py, f64>> {
+    let rows = counts.as_slice()?.as_chunks::<4>().0;
+    let p: Vec<f64> = compute(py, |stop| {
+        let test = |&[none, one, both, _]: &[u32; 4]| counts::hardy_weinberg([none, both], one);
+        stop.check().map(|()| rows.par_iter().map(test).collect())
+    })?;
+    Ok(p.into_pyarray(py))
+}
+
+#[pyfunction]
+fn bucket_keys<'py>(py: Python<'py>, store: &Store) -> PyResult<Vector<'py, u64>> {
+    Ok(compute(py, |stop| dedup::keys(&store.0, stop))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn first_in_bucket<'py>(py: Python<'py>, keys: In<u64>) -> PyResult<Vector<'py, u32>> {
+    let keys = keys.as_slice()?;
+    Ok(compute(py, |_| Ok(dedup::first_in_bucket(keys)))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn identical<'py>(py: Python<'py>, left: &Store, right: &Store) -> PyResult<Vector<'py, bool>> {
+    Ok(compute(py, |stop| dedup::identical(&left.0, &right.0, stop))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn components<'py>(
+    py: Python<'py>,
+    n: usize,
+    a: In<u32>,
+    b: In<u32>,
+) -> PyResult<Vector<'py, u32>> {
+    let (a, b) = (a.as_slice()?, b.as_slice()?);
+    Ok(compute(py, |_| graph::components(n, a, b))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn ld_edges<'py>(
+    py: Python<'py>,
+    store: &Store,
+    window_start: In<u32>,
+    first: usize,
+    min_r2: f64,
+    max_edges: usize,
+) -> PyResult<Pairs<'py, Vector<'py, f64>>> {
+    let window_start = window_start.as_slice()?;
+    let edges = compute(py, |stop| {
+        ld::edges(&store.0, window_start, first, min_r2, max_edges, stop)
+    })?;
+    Ok((
+        column(py, &edges, |e| e.a),
+        column(py, &edges, |e| e.b),
+        column(py, &edges, |e| e.r2),
+    ))
+}
+
+#[pyfunction]
+fn close_pairs<'py>(
+    py: Python<'py>,
+    store: &Store,
+    min_kinship: f64,
+    inbred_distance: Option<f64>,
+    max_pairs: usize,
+) -> PyResult<Pairs<'py, Matrix<'py, u32>>> {
+    let pairs = compute(py, |stop| {
+        kinship::close_pairs(&store.0, min_kinship, inbred_distance, max_pairs, stop)
+    })?;
+    let shared = matrix(py, pairs.iter().flat_map(|pair| pair.2).collect(), 4)?;
+    Ok((
+        column(py, &pairs, |pair| pair.0),
+        column(py, &pairs, |pair| pair.1),
+        shared,
+    ))
+}
+
+#[pyfunction]
+fn listed_pairs<'py>(
+    py: Python<'py>,
+    store: &Store,
+    a: In<u32>,
+    b: In<u32>,
+) -> PyResult<Matrix<'py, u32>> {
+    let (a, b) = (a.as_slice()?, b.as_slice()?);
+    let shared = compute(py, |stop| kinship::listed_pairs(&store.0, a, b, stop))?;
+    matrix(py, shared.into_flattened(), 4)
+}
+
+#[pyfunction]
+fn king<'py>(
+    py: Python<'py>,
+    shared: In2<u32>,
+    inbred_distance: Option<f64>,
+) -> PyResult<Vector<'py, f64>> {
+    let pairs = shared.as_slice()?.as_chunks::<4>().0;
+    Ok(column(py, pairs, |&pair| {
+        kinship::king(pair, inbred_distance)
+    }))
+}
+
+#[pyfunction]
+fn distances<'py>(py: Python<'py>, store: &Store, weights: In<f32>) -> PyResult<Matrix<'py, f32>> {
+    let weights = weights.as_slice()?;
+    let values = compute(py, |stop| kinship::distances(&store.0, weights, stop))?;
+    matrix(py, values, store.0.n_samples())
+}
+
+#[pyfunction]
+fn logistic_scan<'py>(
+    py: Python<'py>,
+    store: &Store,
+    y: In<f64>,
+    covariates: In2<f64>,
+    null_predictor: In<f64>,
+) -> PyResult<Matrix<'py, f64>> {
+    let (y, covariates, null) = (
+        y.as_slice()?,
+        covariates.as_slice()?,
+        null_predictor.as_slice()?,
+    );
+    matrix(
+        py,
+        compute(py, |stop| {
+            logistic::scan(&store.0, y, covariates, null, stop)
+        })?,
+        2,
+    )
+}
+
+#[pyfunction]
+fn saddlepoint<'py>(
+    py: Python<'py>,
+    rows: In2<f64>,
+    risk: In<f64>,
+    scores: In<f64>,
+) -> PyResult<Matrix<'py, f64>> {
+    let (rows, risk, scores) = (rows.as_slice()?, risk.as_slice()?, scores.as_slice()?);
+    matrix(
+        py,
+        compute(py, |stop| logistic::saddlepoint(rows, risk, scores, stop))?,
+        2,
+    )
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("WEIGHT_RUN", kinship::WEIGHT_RUN)?;
+    [
+        wrap_pyfunction!(variant_counts, module),
+        wrap_pyfunction!(sample_counts, module),
+        wrap_pyfunction!(hardy_weinberg, module),
+        wrap_pyfunction!(bucket_keys, module),
+        wrap_pyfunction!(first_in_bucket, module),
+        wrap_pyfunction!(identical, module),
+        wrap_pyfunction!(components, module),
+        wrap_pyfunction!(ld_edges, module),
+        wrap_pyfunction!(close_pairs, module),
+        wrap_pyfunction!(listed_pairs, module),
+        wrap_pyfunction!(king, module),
+        wrap_pyfunction!(distances, module),
+        wrap_pyfunction!(logistic_scan, module),
+        wrap_pyfunction!(saddlepoint, module),
+    ]
+    .into_iter()
+    .try_for_each(|function| module.add_function(function?))
+}

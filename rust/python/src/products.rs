@@ -1,0 +1,56 @@
+//! The binding of the matrix products, in single or double precision.
+
+use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use snpcore_core::products::{Real, Standardized};
+
+use crate::arrays::matrix;
+use crate::runtime::{compute, to_py_err};
+use crate::store::Store;
+
+type Any<'py> = Bound<'py, PyAny>;
+
+fn typed<'py, T: Real + Element>(
+    kind: &str,
+    store: &Store,
+    center: &Any<'py>,
+    scale: &Any<'py>,
+    factor: Option<&Any<'py>>,
+) -> PyResult<Any<'py>> {
+    let py = center.py();
+    let (center, scale): (PyReadonlyArray1<T>, PyReadonlyArray1<T>) =
+        (center.extract()?, scale.extract()?);
+    let x =
+        Standardized::new(&store.0, center.as_slice()?, scale.as_slice()?).map_err(to_py_err)?;
+    let factor: Option<PyReadonlyArray2<T>> = factor.map(|f| f.extract()).transpose()?;
+    let (factor, k) = match &factor {
+        Some(factor) => (factor.as_slice()?, factor.shape()[1]),
+        None => (&[][..], store.0.n_samples()),
+    };
+    let values = match kind {
+        "Xt" => compute(py, |stop| x.transposed(stop)),
+        "X.Xt" => compute(py, |stop| x.gram(stop)),
+        "X.W" => compute(py, |stop| x.dot(factor, k, stop)),
+        "Xt.A" => compute(py, |stop| x.transposed_dot(factor, k, stop)),
+        _ => Err(PyValueError::new_err(format!("unknown product {kind}"))),
+    };
+    Ok(matrix(py, values?, k)?.into_any())
+}
+
+/// One product of the standardised genotypes X, in the precision of `center`.
+#[pyfunction]
+#[pyo3(signature = (kind, store, center, scale, factor=None))]
+pub fn product<'py>(
+    kind: &str,
+    store: &Store,
+    center: &Any<'py>,
+    scale: &Any<'py>,
+    factor: Option<&Any<'py>>,
+) -> PyResult<Any<'py>> {
+    if center.extract::<PyReadonlyArray1<f32>>().is_ok() {
+        typed::<f32>(kind, store, center, scale, factor)
+    } else {
+        typed::<f64>(kind, store, center, scale, factor)
+    }
+}
