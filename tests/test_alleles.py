@@ -1,7 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from snpcore.alleles import FATES, Policy, align
+from snpcore.alleles import FATES, Policy, align, align_model
+from snpcore.cohort import Cohort
+from snpcore.errors import InputError
+from snpcore.genotypes import Genotypes
 
 COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))
 SCHEMA = {"chrom": pl.String, "pos": pl.Int64, "variant_id": pl.String, "a1": pl.String, "a2": pl.String}
@@ -151,3 +154,56 @@ def test_empty_frames(policy):
 def test_placeholders_do_not_pair_every_row_with_every_other():
     same = pl.concat([frame("1 1 snp A G")] * 2).sample(100_000, with_replacement=True)
     assert not align(same, same).matched.any()
+
+
+def cohort_of(variants, dosages):
+    people = pl.DataFrame({"IID": np.arange(len(dosages)).astype(str)})
+    return Cohort(Genotypes.from_dosages(dosages), variants.drop("frequency"), people)
+
+
+def drawn(variants, n, seed=0):
+    return np.random.default_rng(seed).binomial(2, variants["frequency"].to_numpy(), (n, variants.height))
+
+
+@pytest.mark.parametrize(("people", "flip_share"), [(1, 0), (1, 1), (1, 0.5), (300, 0.5)])
+def test_a_model_gets_its_own_dosages_back(people, flip_share):
+    model, rng = panel(), np.random.default_rng(3)
+    truth = drawn(model, people)
+    swap, flip = rng.random(600) < 0.3, rng.random(600) < flip_share
+    dosages = np.where(swap, 2 - truth, truth)
+    written = rewritten(model, swap, flip).with_columns(
+        a1=pl.when(pl.Series(dosages.max(axis=0) == 0)).then(pl.lit("0")).otherwise("a1"),
+        a2=pl.when(pl.Series(dosages.min(axis=0) == 2)).then(pl.lit(".")).otherwise("a2"),
+    )
+    found = align_model(model, np.ones(600), cohort_of(written, dosages))
+    read = np.where(found.swapped, 2 - dosages[:, found.row], dosages[:, found.row])
+    assert (read == truth)[:, found.matched].all()
+    assert found.matched[~palindromic(model) | (flip_share != 0.5)].all()
+    assert found.matched[palindromic(model)].mean() > 0.3
+
+
+def test_another_build_is_refused_unless_allowed():
+    model = panel()
+    cohort = cohort_of(model.with_columns(pl.col("pos") + 123), drawn(model, 50))
+    with pytest.raises(InputError, match="another genome build"):
+        align_model(model, np.ones(600), cohort)
+    assert align_model(model, np.ones(600), cohort, other_build=True).matched.all()
+
+
+def test_too_little_weight_is_refused_and_uncalled_variants_count_as_missing():
+    model = panel()
+    dosages = drawn(model, 50)
+    dosages[:, 0] = -1
+    cohort, weight = cohort_of(model, dosages), np.r_[-599.0, np.ones(599)]
+    with pytest.raises(InputError, match=r"hold 50% of the model's weight.*1 called in nobody"):
+        align_model(model, weight, cohort)
+    assert align_model(model, weight, cohort, min_weight=0.5).counts["uncalled"] == 1
+
+
+def test_a_small_model_in_a_large_cohort_and_in_one_without_it():
+    variants = panel()
+    cohort = cohort_of(variants[:500], drawn(variants[:500], 50))
+    assert align_model(variants[:20], np.ones(20), cohort).row.tolist() == list(range(20))
+    assert align_model(variants[:0], [], cohort).row.size == 0
+    with pytest.raises(InputError, match="hold 0%"):
+        align_model(variants[550:], np.ones(50), cohort)

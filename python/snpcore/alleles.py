@@ -7,17 +7,15 @@ A frame of variants has `chrom pos variant_id a1 a2`, and may have `frequency` (
 import logging
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.genome import GenomeMap, plain_names
-
-if TYPE_CHECKING:
-    from snpcore.cohort import Cohort
+from snpcore.genotypes import frequency
 
 log = logging.getLogger("snpcore")
 
@@ -112,7 +110,7 @@ def align(variants: pl.DataFrame, target: pl.DataFrame, policy: Policy = Policy.
 def align_model(
     variants: pl.DataFrame,
     weight: ArrayLike,
-    cohort: "Cohort",
+    cohort: Cohort,
     *,
     min_weight: float = 0.75,
     other_build: bool = False,
@@ -125,7 +123,7 @@ def align_model(
     """
     if not 0 <= min_weight <= 1:
         raise InputError(f"--min-weight is a share from 0 to 1, not {min_weight}")
-    found = align(variants, _with_frequencies(cohort, variants))
+    found = align(variants, with_frequencies(cohort, variants))
     if found.other_build and not other_build:
         raise InputError(
             "the genotypes are on another genome build than the model: variant ids agree but positions do "
@@ -143,18 +141,17 @@ def align_model(
     return found
 
 
-def _with_frequencies(cohort: "Cohort", wanted: pl.DataFrame) -> pl.DataFrame:
+def with_frequencies(cohort: Cohort, wanted: pl.DataFrame) -> pl.DataFrame:
     """The cohort's variants, with frequencies for those that could be one of `wanted`."""
-    table = cohort.variants
-    near = table["pos"].is_in(wanted["pos"].cast(table["pos"].dtype).implode())
-    named = table["variant_id"].is_in(_ids(wanted).implode())
-    rows = np.flatnonzero((near | named).fill_null(False).to_numpy())
-    frequency, n_alleles = np.full((2, table.height), np.nan)
-    for block in np.array_split(rows, len(rows) * cohort.genotypes.n_samples // 2**26 + 1):
-        dosages = cohort.genotypes.take(variants=block).dosages()
-        n_alleles[block] = 2 * (dosages >= 0).sum(axis=0)
-        frequency[block] = dosages.clip(0).sum(axis=0) / np.maximum(n_alleles[block], 1)
-    return table.with_columns(frequency=frequency, n_alleles=n_alleles)
+    table, rows = cohort.variants, np.arange(cohort.variants.height)
+    if table.height > 2 * wanted.height:
+        near = table["pos"].is_in(wanted["pos"].cast(table["pos"].dtype).implode())
+        named = table["variant_id"].is_in(_ids(wanted).implode())
+        rows = np.flatnonzero((near | named).fill_null(False).to_numpy())
+    counts = cohort.genotypes.take(variants=rows).counts()
+    frequencies, n_alleles = np.full((2, table.height), np.nan)
+    frequencies[rows], n_alleles[rows] = frequency(counts), 2 * counts[:, :3].sum(axis=1)
+    return table.with_columns(frequency=frequencies, n_alleles=n_alleles)
 
 
 # From here on, `pairs` is a frame of possible matches: row `i` of the variants with row `j` of the target.
@@ -202,7 +199,7 @@ def _align_thoroughly(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment
 
 def _candidates(variants: pl.DataFrame, target: pl.DataFrame) -> tuple[pl.DataFrame, bool]:
     """The pairs that share a place or an id, so far as each is to be trusted, and whether builds differ."""
-    ours, theirs = _places(variants, target)
+    ours, theirs = places(variants, target)
     by_id = _sharing(_ids(variants), _ids(target)).with_columns(same_id=True)
     together = ours.gather(by_id["i"]) == theirs.gather(by_id["j"])  # null where either is unplaced
     by_place = _sharing(ours, theirs)
@@ -287,7 +284,7 @@ def _ids(frame: pl.DataFrame) -> pl.Series:
     return frame.select(pl.when(~ids.is_in(_NO_IDS)).then(ids)).to_series()
 
 
-def _places(*frames: pl.DataFrame) -> list[pl.Series]:
+def places(*frames: pl.DataFrame) -> list[pl.Series]:
     """Chromosome and position as one number that means the same in each frame; null if unplaced."""
     spelled = [frame["chrom"].cast(pl.String).fill_null("0") for frame in frames]
     plain = [plain_names(chrom.unique().to_list()) for chrom in spelled]
