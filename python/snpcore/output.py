@@ -6,33 +6,29 @@ Only a file that matches the ledger is ever replaced.
 """
 
 import hashlib
-import io
 import os
+import platform
 import re
 import shutil
 import signal
-import socket
 import tempfile
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import polars as pl
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from snpcore.errors import InputError
-from snpcore.tables.cells import guard_formulas
+
+if TYPE_CHECKING:
+    import polars as pl
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 LEDGER = ".snpcore-files"
-_STAGE = f".snpcore-tmp-{socket.gethostname()}-"
+_STAGE = f".snpcore-tmp-{platform.node()}-"
 _FINGERPRINT_BYTES = 1 << 21
-_CHUNK_CELLS = 1 << 20
 
 
 def with_suffixes(prefix: PathLike, *suffixes: str) -> list[Path]:
@@ -231,7 +227,7 @@ def _signals_deferred() -> Iterator[None]:
 
 
 def write_table(
-    table: pl.DataFrame | Iterable[pl.DataFrame],
+    table: "pl.DataFrame | Iterable[pl.DataFrame]",
     path: PathLike,
     *,
     header: bool = True,
@@ -245,32 +241,13 @@ def write_table(
     leading apostrophe, which `snpcore.tables` removes again. With `plink`, text is written as it is, for
     PLINK to read. `csv_options`, such as `float_precision`, go to polars.
     """
-    from snpcore.compute import thread_count
+    from snpcore.tables.writer import write_tsv
 
-    packed = os.fspath(path).lower().endswith(".gz")
-    options = {"separator": "\t", "null_value": null, **csv_options}
-    if plink:
-        options["quote_style"] = "never"
-    if packed:
-        options |= {"compression": "gzip", "compression_level": 2, "check_extension": False}
-
-    def encode(chunk: pl.DataFrame, first: bool) -> memoryview:
-        buffer = io.BytesIO()
-        (chunk if plink else _as_text(chunk)).write_csv(buffer, include_header=header and first, **options)
-        return buffer.getbuffer()
-
-    threads = thread_count()
-    pending: deque[Future[memoryview]] = deque()
-    with open(path, "wb") as file, ThreadPoolExecutor(threads) as pool:
-        for index, chunk in enumerate(_chunks([table] if isinstance(table, pl.DataFrame) else table)):
-            pending.append(pool.submit(encode, chunk, index == 0))
-            if len(pending) > threads:
-                file.write(pending.popleft().result())
-        file.writelines(piece.result() for piece in pending)
+    write_tsv(table, path, header, null, plink, csv_options)
 
 
 def save_table(
-    table: pl.DataFrame | Iterable[pl.DataFrame],
+    table: "pl.DataFrame | Iterable[pl.DataFrame]",
     path: PathLike,
     *,
     inputs: Iterable[Any] = (),
@@ -279,21 +256,3 @@ def save_table(
     """`write_table` to a path that the user chose, all or nothing."""
     with files([path], inputs=inputs) as (stand_in,):
         write_table(table, stand_in, **options)
-
-
-def _chunks(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    for frame in frames:
-        yield from frame.iter_slices(_CHUNK_CELLS // max(frame.width, 1) + 1) if frame.height else [frame]
-
-
-def _as_text(chunk: pl.DataFrame) -> pl.DataFrame:
-    """`chunk` with its text, and its column names, safe to open in a spreadsheet."""
-
-    def safe(column: pl.Series) -> pl.Series:
-        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return column
-        text = guard_formulas(column.cast(pl.String))
-        return text.replace("", None) if (text == "").any() else text
-
-    names = guard_formulas(pl.Series(chunk.columns, dtype=pl.String))
-    return pl.DataFrame([safe(column).alias(name) for column, name in zip(chunk, names, strict=True)])

@@ -1,0 +1,178 @@
+"""PLINK 1 binary files: .bed with its .bim and .fam."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from snpcore import output
+from snpcore.cohort import Cohort
+from snpcore.errors import InputError
+from snpcore.genotypes import Genotypes
+from snpcore.inputs.sources import plink_paths
+from snpcore.tables import Table, open_bytes, read_table
+
+log = logging.getLogger("snpcore")
+
+VARIANT_COLUMNS = ["chrom", "pos", "variant_id", "a1", "a2"]
+FAM_COLUMNS = ["FID", "IID", "father", "mother", "sex", "phenotype"]
+_BIM = {
+    "chrom": pl.String,
+    "variant_id": pl.String,
+    "cm": pl.Float64,
+    "pos": pl.Int64,
+    "a1": pl.String,
+    "a2": pl.String,
+}
+_SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
+
+
+def read_bed(bed: Path, bim: Path, fam: Path) -> Cohort:
+    variants, samples = read_bim(bim), read_fam(fam)
+    return Cohort(Genotypes.open_bed(bed, samples.height, variants.height), variants, samples)
+
+
+def headless_table(path: Path, widths: Sequence[int], columns: str) -> Table:
+    """One of PLINK's tables, with no header and a known number of columns."""
+    with open_bytes(path) as file:
+        first = file.readline(1 << 16)
+    # Spaces may lie inside the ids of a file that has all its tabs.
+    tabs = len(first.strip().split(b"\t")) in widths and b"\t\t" not in first and b" " in first.strip()
+    table = read_table(path, header=False, separator="\t" if tabs else " ", comment="")
+    if len(table.columns) not in widths:
+        raise table.error(0, f"found {len(table.columns)} columns, and it needs {columns}")
+    for column in table.columns:
+        table.check(table.frame[column].is_null(), column, f"is not allowed; the columns are {columns}")
+    return table
+
+
+def read_bim(path: Path) -> pl.DataFrame:
+    """`chrom pos variant_id a1 a2`, and `cm` if the file has a genetic map."""
+    frame = _regular_bim(path)
+    if frame is None:
+        table = headless_table(path, (5, 6), "6: chromosome, id, centimorgans, position and two alleles")
+        *place, a1, a2 = table.columns
+        frame = map_columns(table, place).with_columns(a1=table.frame[a1], a2=table.frame[a2])
+    return tidy_variants(frame)
+
+
+def _regular_bim(path: Path) -> pl.DataFrame | None:
+    """A .bim as programs write it, parsed straight into its types. None for any other."""
+    with open(path, "rb") as file:
+        first = file.readline(1 << 16)
+    separator = "\t" if b"\t" in first else " "
+    try:
+        frame = pl.read_csv(
+            path, has_header=False, separator=separator, quote_char=None, schema=_BIM, glob=False
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    padded = b" " in first and separator == "\t"
+    whole = frame.height and not any(frame.null_count().row(0))
+    return frame if whole and not padded and not frame["a2"].str.ends_with(" ").any() else None
+
+
+def map_columns(table: Table, columns: Sequence[str]) -> pl.DataFrame:
+    """`chrom variant_id cm pos` from the columns of a .map or the first of a .bim, where cm may be absent."""
+    chrom, name, *cm, pos = columns
+    return table.frame.select(
+        chrom=chrom,
+        variant_id=name,
+        cm=table.numbers(cm[0]).fill_null(0) if cm else pl.lit(0.0),
+        pos=table.integers(pos).fill_null(0),
+    )
+
+
+def tidy_variants(frame: pl.DataFrame) -> pl.DataFrame:
+    mapped = "cm" in frame and (frame["cm"] != 0).any()
+    return frame.select(*VARIANT_COLUMNS, *["cm"] * mapped)
+
+
+def read_fam(path: Path) -> pl.DataFrame:
+    table = headless_table(path, range(5, 10_000), "6: family, id, father, mother, sex and status")
+    return tidy_samples(pl.DataFrame(dict(zip(FAM_COLUMNS, table.frame, strict=False))))
+
+
+def tidy_samples(fam: pl.DataFrame) -> pl.DataFrame:
+    """`FID IID sex status` from text columns with names among `FAM_COLUMNS`, and no status as yet.
+
+    `father` and `mother`, and the `phenotype` as it was written, follow where they say anything.
+    """
+
+    def text(name: str, default: str) -> pl.Expr:
+        return (pl.col(name).fill_null(default) if name in fam else pl.lit(default)).alias(name)
+
+    frame = fam.select(
+        text("FID", "0"),
+        "IID",
+        text("sex", "0").str.to_lowercase().replace_strict(_SEXES, default=None, return_dtype=pl.Int8),
+        pl.lit(None, pl.Int8).alias("status"),
+        text("father", "0"),
+        text("mother", "0"),
+        text("phenotype", "-9"),
+    )
+    founders = (frame["father"] == "0").all() and (frame["mother"] == "0").all()
+    no_trait = frame["phenotype"].is_in(["-9", "0", "NA"]).all()
+    return frame.drop(*["father", "mother"] * founders, *["phenotype"] * no_trait)
+
+
+def bim_frame(variants: pl.DataFrame) -> pl.DataFrame:
+    cm = pl.col("cm").fill_null(0).cast(pl.String).str.strip_suffix(".0") if "cm" in variants else pl.lit("0")
+    return variants.select("chrom", "variant_id", cm.alias("cm"), "pos", "a1", "a2")
+
+
+def _fam_frame(samples: pl.DataFrame) -> pl.DataFrame:
+    def optional(name: str) -> pl.Expr:
+        return pl.col(name) if name in samples else pl.lit(None, pl.String).alias(name)
+
+    status = (pl.col("status") + 1).cast(pl.String)
+    fam = samples.select(
+        *map(optional, FAM_COLUMNS[:5]), status.fill_null(optional("phenotype")).fill_null("-9")
+    )
+    return fam.cast(pl.String).fill_null("0")
+
+
+def _without_spaces(frame: pl.DataFrame) -> pl.DataFrame:
+    """PLINK splits its files at any white space."""
+    spaced = [
+        column.name
+        for column in frame.select(pl.col(pl.String))
+        if column.str.contains_any([" ", "\t", "\n", "\r"]).any()
+    ]
+    if spaced:
+        log.warning(f"PLINK files cannot hold spaces, so those in {' and '.join(spaced)} are written as _")
+    return frame.with_columns(pl.col(spaced).str.replace_all(r"\s+", "_"))
+
+
+def write_plink_files(cohort: Cohort, bed: Path, bim: Path, fam: Path) -> None:
+    """Writes the three files at paths that `snpcore.output` gave."""
+    if not cohort.variants.height:
+        raise InputError("no variants are left to write")
+    with open(bed, "wb") as file:
+        cohort.genotypes.write_bed(file)
+    for frame, path in ((bim_frame(cohort.variants), bim), (_fam_frame(cohort.samples), fam)):
+        output.write_table(_without_spaces(frame), path, header=False, null="0", plink=True)
+
+
+def write_plink(
+    cohort: Cohort,
+    prefix: output.PathLike,
+    tables: dict[str, pl.DataFrame] | None = None,
+    *,
+    inputs: Iterable[Any] = (),
+) -> list[Path]:
+    """Writes `prefix`.bed, .bim and .fam, and `tables` by their suffixes, all or nothing. Returns the paths.
+
+    Status is written as PLINK codes it: 2 for a case and 1 for a control. Neither `inputs` nor the cohort's
+    own files are ever replaced.
+    """
+    tables = tables or {}
+    paths = plink_paths(prefix)
+    paths += [Path(str(paths[0]).removesuffix(".bed") + suffix) for suffix in tables]
+    with output.files(paths, inputs=[*cohort.sources, *inputs]) as stand_ins:
+        write_plink_files(cohort, *stand_ins[:3])
+        for table, path in zip(tables.values(), stand_ins[3:], strict=True):
+            output.write_table(table, path)
+    return paths
