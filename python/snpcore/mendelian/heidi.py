@@ -1,0 +1,146 @@
+"""HEIDI (Zhu 2016): do the variants around the top eQTL all give the same effect of expression on the trait?
+
+They do if one variant drives both. A small p says that the two signals have different causal variants.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc, log_ndtr
+
+from snpcore.mendelian.settings import Settings
+from snpcore.stats import Array
+
+MOST_CANDIDATES = 500
+TOLERANCE = 1e-6  # within which the SMR program takes two statistics as equal
+
+_RIDGE = 1e-8
+_FLOAT32_ERROR = 1e-5
+_POLE = 0.499995  # the cumulant function is infinite at 1/2
+
+
+def unit_dosages(dosages: NDArray[np.int8], dtype: type) -> Array:
+    """Variants × samples, centred and of length 1, so that products are correlations.
+
+    A missing call counts as the variant's mean, and a variant with one allele is correlated with none.
+    """
+    values = dosages.astype(dtype)
+    if dosages.min(initial=0) >= 0:
+        values -= (values @ np.ones(values.shape[1], dtype) / values.shape[1])[:, None]
+    else:
+        called = (dosages >= 0).astype(dtype)
+        values -= (np.einsum("ij,ij->i", values, called) / np.maximum(called.sum(axis=1), 1))[:, None]
+        values *= called
+    values *= (1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", values, values), 1e-9)))[:, None]
+    return values
+
+
+def choose(
+    dosages: NDArray[np.int8], strength: Array, top: int, settings: Settings, dtype: type = np.float32
+) -> Array:
+    """Which candidates HEIDI uses, with `top` first. `strength` is each one's eQTL |z|.
+
+    They are in LD with the top variant, but not so tightly with it or each other that they add nothing.
+    Single precision is twice as fast, and is given up only where an r² is too near a limit to tell.
+    """
+    lower, upper = settings.ld_lower_limit, settings.ld_upper_limit
+    if settings.heidi_mtd == 0:
+        values = unit_dosages(dosages, np.float64)
+        kept = np.flatnonzero((values @ values[top]) ** 2 - upper < TOLERANCE)
+        return np.r_[top, kept[kept != top]]
+    margin = _FLOAT32_ERROR * (dtype is np.float32)
+    values = unit_dosages(dosages, dtype)
+    with_top = (values @ values[top]) ** 2
+    with_top[top] = 2
+    kept = np.flatnonzero((with_top > lower - margin) & (with_top < upper + margin))
+    values, with_top = values[kept], with_top[kept]
+    between = values @ values.T
+    between *= between
+    np.fill_diagonal(between, 0)
+    close = np.flatnonzero(between > upper - margin)
+    if (
+        margin
+        and len(kept)
+        and (
+            with_top.min() < lower + margin
+            or with_top.max() > upper - margin
+            or between.ravel()[close].min(initial=2) < upper + margin
+        )
+    ):
+        return choose(dosages, strength, top, settings, np.float64)
+    # Each close pair is listed both ways round. Its member in more pairs goes, and on a tie the earlier.
+    a, b = np.divmod(close, max(len(kept), 1))
+    degree = np.bincount(a, minlength=len(kept))
+    stays = np.ones(len(kept), bool)
+    stays[a[degree[a] + (a < b) > degree[b]]] = False
+    kept = kept[stays]
+    strongest = kept[np.argsort(-strength[kept], kind="stable")[: settings.heidi_max_m - 1]]
+    return np.concatenate([[top], strongest])
+
+
+def statistic(
+    r: Array, bx: Array, sx: Array, by: Array, sy: Array, smr_rounding: bool
+) -> tuple[Array, Array]:
+    """T and the weights of its null distribution, a sum of χ² variables, for probes with m variants each.
+
+    `r` is probes × m × m. The eQTL (x) and GWAS (y) effects and errors are probes × m, the top variant first.
+    """
+
+    def outer(v: Array) -> Array:
+        return v[:, :, None] * v[:, None, :]
+
+    ratio, zx = by / bx, bx / sx
+    covariance = r * (outer(sy / bx) + outer(ratio / zx)) - outer(ratio / zx**2)
+    v = covariance[:, 1:, 1:] - covariance[:, :1, 1:] - covariance[:, 1:, :1] + covariance[:, :1, :1]
+    variance = np.einsum("pii->pi", v)
+    variance += _RIDGE
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlation = v / outer(np.sqrt(variance))
+        total = ((ratio[:, 1:] - ratio[:, :1]) ** 2 / variance).sum(axis=1)
+    sound = np.isfinite(correlation).all(axis=(1, 2))
+    correlation[~sound] = 1
+    return np.where(sound, total, np.nan), np.linalg.eigvalsh(correlation)
+
+
+def log_tail(total: Array, weights: Sequence[Array], smr_rounding: bool = False) -> Array:
+    """ln P(Σ weight × χ²₁ > total) for each probe, by saddlepoint (Kuonen 1999).
+
+    At the mean, where the saddlepoint formula is 0/0, and past its reach, Satterthwaite's χ² stands in.
+    """
+    padded = np.zeros((len(total), max(map(len, weights), default=1)))
+    for row, own in zip(padded, weights, strict=True):
+        row[: len(own)] = own
+    largest = padded.max(axis=1)
+    shares, x = padded / largest[:, None], total / largest
+
+    def slope(t: Array) -> Array:
+        return (shares / (1 - 2 * t[:, None] * shares)).sum(axis=1)
+
+    with np.errstate(all="ignore"):
+        least = shares.min(axis=1)
+        low = np.maximum(
+            -np.count_nonzero(shares, axis=1) / (2 * x), np.where(least < 0, _POLE / least, -np.inf)
+        )
+        high = np.full(len(x), _POLE)
+        bracketed = np.isfinite(low) & (slope(low) <= x) & (slope(high) >= x)
+        for _ in range(64):
+            t = (low + high) / 2
+            above = slope(t) > x
+            low, high = np.where(above, low, t), np.where(above, t, high)
+        shrunk = 1 - 2 * t[:, None] * shares
+        w = np.sign(t) * np.sqrt(2 * t * x + np.log(shrunk).sum(axis=1))
+        v = t * np.sqrt(2 * ((shares / shrunk) ** 2).sum(axis=1))
+        s = w + np.log(v / w) / w
+        saddlepoint = _log_rounded_tail(s) if smr_rounding else log_ndtr(-s)
+        first, second = padded.sum(axis=1), (padded**2).sum(axis=1)
+        satterthwaite = np.log(chdtrc(first**2 / second, total * first / second))
+    return np.where(bracketed & (np.abs(t) >= 1e-4) & np.isfinite(s), saddlepoint, satterthwaite)
+
+
+def _log_rounded_tail(s: Array) -> Array:
+    """The log of the normal tail by Abramowitz and Stegun's 26.2.17, which is 2% too large at p = 1e-23."""
+    u = 1 / (1 + 0.2316419 * np.abs(s))
+    series = np.polyval([1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.31938153, 0], u)
+    tail = np.log(series) - s**2 / 2 - np.log(2 * np.pi) / 2
+    return np.where(s >= 0, tail, np.log1p(-np.exp(tail)))
