@@ -130,6 +130,19 @@ def test_unseen_alleles_agree_with_any_but_a_third_allele_does_not():
     assert found.swapped.tolist() == [False, True, False, False, False, True, False]
 
 
+def test_an_arrays_i_and_d_are_the_longer_and_the_shorter_allele():
+    ours = frame("1 1 a AT A", "1 2 b A ATT", "1 3 c A AT", "1 4 d A G")
+    theirs = frame("1 1 a I D", "1 2 b I D", "1 3 c 0 I", "1 4 d I D")
+    for found in (align(ours, theirs), align(theirs, ours)):
+        assert found.row.tolist() == [0, 1, 2, -1] and found.swapped.tolist() == [False, True, False, False]
+
+
+def test_ids_that_the_reader_made_unique_still_match():
+    theirs = frame("1 9 rs1@1:9:G:C C G", "1 9 rs1@1:9:G:A A G")
+    assert align(frame("0 0 rs1 A G"), theirs).row.tolist() == [1]
+    assert align(frame("0 0 rs1 G C"), theirs, Policy.SMR).row.tolist() == [0]
+
+
 def test_23_is_x_only_in_a_human_shaped_set():
     assert align(frame("23 5 a A G"), frame("chrX 5 b A G")).row.tolist() == [0]
     cattle = frame("X 5 b A G", "23 5 c A G", "29 5 d A G")

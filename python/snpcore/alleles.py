@@ -280,8 +280,11 @@ def _column(frame: pl.DataFrame, name: str) -> NDArray[np.float64]:
 
 
 def _ids(frame: pl.DataFrame) -> pl.Series:
-    ids = pl.col("variant_id").cast(pl.String)
-    return frame.select(pl.when(~ids.is_in(_NO_IDS)).then(ids)).to_series()
+    """The ids as their file gave them: `read` makes a repeated id unique with `@chrom:pos:a2:a1`."""
+    ids = frame["variant_id"].cast(pl.String)
+    if ids.str.contains("@", literal=True).any():
+        ids = ids.str.replace(r"@[^:@]+:-?\d+:.*$", "")
+    return ids.set(ids.is_in(_NO_IDS).fill_null(False), None)
 
 
 def places(*frames: pl.DataFrame) -> list[pl.Series]:
@@ -320,7 +323,7 @@ def _compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.Dat
     sides = ((variants, pairs["i"]), (target, pairs["j"]))
     written = pl.concat([f[name].gather(rows).cast(pl.String) for f, rows in sides for name in ("a1", "a2")])
     written = written.fill_null("")
-    spellings = written.unique()
+    spellings = pl.concat([pl.Series(["I", "D"]), written.unique()]).unique(maintain_order=True)
     upper = spellings.str.to_uppercase()
     opposite = upper.str.reverse().str.replace_many(list("ACGT"), list("TGCA"))
     opposite = opposite.zip_with(upper.str.contains("^[ACGT]+$"), upper)
@@ -328,6 +331,8 @@ def _compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.Dat
     # Alleles become numbers from 1, and 0 is an allele that was not seen.
     forward, reverse = (both.rank("dense") * ~both.is_in(_UNSEEN_ALLELES)).to_numpy().reshape(2, -1)
     a1, a2, b1, b2 = written.cast(pl.Enum(spellings)).to_physical().to_numpy().reshape(4, -1)
+    if written.is_in(["I", "D"]).any():
+        (a1, a2), (b1, b2) = _as_lettered(a1, a2, b1, b2, upper), _as_lettered(b1, b2, a1, a2, upper)
     a1, a2 = forward[a1], forward[a2]
 
     def pairs_up(x1: NDArray, x2: NDArray) -> Flags:
@@ -338,3 +343,10 @@ def _compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.Dat
         same, crossed = pairs_up(code[b1], code[b2]), pairs_up(code[b2], code[b1])
         pairs = pairs.with_columns(**{name: same | crossed, f"{name}_swapped": crossed & ~same})
     return pairs.with_columns(complete=(a1 > 0) & (a2 > 0) & (forward[b1] > 0) & (forward[b2] > 0))
+
+
+def _as_lettered(x1: Rows, x2: Rows, y1: Rows, y2: Rows, spellings: pl.Series) -> tuple[Rows, Rows]:
+    """An indel x as I (its longer allele, row 0 of `spellings`) and D (row 1), where y is written so."""
+    length = (spellings.str.len_bytes() * ~spellings.is_in(_UNSEEN_ALLELES)).to_numpy()
+    indel = (np.minimum(y1, y2) < 2) & (length[x1] != length[x2]) & (length[x1] > 0) & (length[x2] > 0)
+    return np.where(indel, length[x1] < length[x2], x1), np.where(indel, length[x2] < length[x1], x2)

@@ -53,7 +53,7 @@ def floats(column):
 @pytest.mark.parametrize(("expected", "command"), RUNS)
 def test_the_programs_results_are_reproduced(data, cli, tmp_path, monkeypatch, expected, command, rounding):
     monkeypatch.chdir(data)
-    status, _, error = cli("smr", *command.split(), "--out", tmp_path / "x", *["--smr-rounding"] * rounding)
+    status, _, error = cli("smr", *command.split(), "--out", tmp_path / "x", *["--smr-arithmetic"] * rounding)
     assert status == 0, error
     ours, theirs = table(tmp_path / "x.smr"), table(f"{expected}.smr")
     assert ours.columns == theirs.columns

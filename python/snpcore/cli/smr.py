@@ -76,7 +76,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         const=1.0,
         help="the same as --diff-freq 1",
     )
-    add("--smr-rounding", action="store_true", help="use the SMR program's approximate normal tail in HEIDI")
+    add("--smr-arithmetic", action="store_true", help="keep the SMR program's approximations in HEIDI's p")
 
     add = parser.add_argument_group("subsets").add_argument
     for flag, words in _LISTS.items():

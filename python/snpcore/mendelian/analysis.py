@@ -47,7 +47,7 @@ def smr(
     diff_freq: float = 0.2,
     diff_freq_prop: float = 0.05,
     match: str = "auto",
-    smr_rounding: bool = False,
+    smr_arithmetic: bool = False,
     keep: Source = None,
     remove: Source = None,
     extract_snp: Source = None,
@@ -80,7 +80,7 @@ def smr(
         diff_freq_prop: stops if a larger share of variants than this is dropped so.
         match: "id" matches variants as the SMR program does; "position" by position and alleles, on either
             strand; "auto" by id, and by position where ids are absent.
-        smr_rounding: takes HEIDI's p from the SMR program's approximation to the normal tail.
+        smr_arithmetic: computes HEIDI's p with the SMR program's approximate normal tail and fixed ridge.
         keep, remove: samples of the panel.
         extract_snp, exclude_snp: variant ids of the eQTL study, as a file or a list.
         extract_probe, exclude_probe: probe ids or gene names, as a file or a list.
@@ -89,7 +89,7 @@ def smr(
     """
     settings = Settings(
         cis_wind, peqtl_smr, peqtl_heidi, ld_lower_limit, ld_upper_limit, heidi_min_m, heidi_max_m, heidi_mtd,
-        heidi_off, maf, diff_freq, diff_freq_prop, match, smr_rounding,
+        heidi_off, maf, diff_freq, diff_freq_prop, match, smr_arithmetic,
     )  # fmt: skip
     if bfile is None and not heidi_off:
         raise InputError("HEIDI needs genotypes for LD: give --bfile, or skip HEIDI with --heidi-off")

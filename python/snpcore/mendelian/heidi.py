@@ -16,6 +16,7 @@ MOST_CANDIDATES = 500
 TOLERANCE = 1e-6  # within which the SMR program takes two statistics as equal
 
 _RIDGE = 1e-8
+_MOST_RIDGE = 0.05  # as a share of the variance that it is added to
 _FLOAT32_ERROR = 1e-5
 _POLE = 0.499995  # the cumulant function is infinite at 1/2
 
@@ -80,7 +81,7 @@ def choose(
 
 
 def statistic(
-    r: Array, bx: Array, sx: Array, by: Array, sy: Array, smr_rounding: bool
+    r: Array, bx: Array, sx: Array, by: Array, sy: Array, smr_arithmetic: bool
 ) -> tuple[Array, Array]:
     """T and the weights of its null distribution, a sum of χ² variables, for probes with m variants each.
 
@@ -94,7 +95,8 @@ def statistic(
     covariance = r * (outer(sy / bx) + outer(ratio / zx)) - outer(ratio / zx**2)
     v = covariance[:, 1:, 1:] - covariance[:, :1, 1:] - covariance[:, 1:, :1] + covariance[:, :1, :1]
     variance = np.einsum("pii->pi", v)
-    variance += _RIDGE
+    # The SMR program adds a fixed amount, which hides all heterogeneity once effects are in small units.
+    variance += _RIDGE if smr_arithmetic else np.minimum(_RIDGE, _MOST_RIDGE * np.abs(variance))
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = v / outer(np.sqrt(variance))
         total = ((ratio[:, 1:] - ratio[:, :1]) ** 2 / variance).sum(axis=1)
@@ -103,7 +105,7 @@ def statistic(
     return np.where(sound, total, np.nan), np.linalg.eigvalsh(correlation)
 
 
-def log_tail(total: Array, weights: Sequence[Array], smr_rounding: bool = False) -> Array:
+def log_tail(total: Array, weights: Sequence[Array], smr_arithmetic: bool = False) -> Array:
     """ln P(Σ weight × χ²₁ > total) for each probe, by saddlepoint (Kuonen 1999).
 
     At the mean, where the saddlepoint formula is 0/0, and past its reach, Satterthwaite's χ² stands in.
@@ -132,7 +134,7 @@ def log_tail(total: Array, weights: Sequence[Array], smr_rounding: bool = False)
         w = np.sign(t) * np.sqrt(2 * t * x + np.log(shrunk).sum(axis=1))
         v = t * np.sqrt(2 * ((shares / shrunk) ** 2).sum(axis=1))
         s = w + np.log(v / w) / w
-        saddlepoint = _log_rounded_tail(s) if smr_rounding else log_ndtr(-s)
+        saddlepoint = _log_rounded_tail(s) if smr_arithmetic else log_ndtr(-s)
         first, second = padded.sum(axis=1), (padded**2).sum(axis=1)
         satterthwaite = np.log(chdtrc(first**2 / second, total * first / second))
     return np.where(bracketed & (np.abs(t) >= 1e-4) & np.isfinite(s), saddlepoint, satterthwaite)

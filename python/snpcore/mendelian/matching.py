@@ -139,7 +139,11 @@ def _find(variants: pl.DataFrame, target: pl.DataFrame, match: str) -> Alignment
     if match == "position":
         return align(variants, target, Policy.THOROUGH)
     by_id = align(variants, target, Policy.SMR)
-    nameless = [frame["variant_id"].fill_null(".").eq(".").to_numpy() for frame in (variants, target)]
+    nameless = [
+        # An id such as 1:55:A:G stands for a place, and the other file may have an rsID there.
+        frame["variant_id"].str.contains(r"^\.$|:").fill_null(True).to_numpy()
+        for frame in (variants, target)
+    ]
     few = 2 * by_id.matched.sum() < min(variants.height, target.height)
     if match == "id" or not (few or nameless[0].any() or nameless[1].any()):
         return by_id

@@ -99,13 +99,13 @@ class ProbeTests:
         tested, totals, weights = [], [], []
         for group in _batches(self.heidi_variants(loci)):
             variant, beta, se = (np.array([locus[field] for locus, _ in group]) for field in (1, 2, 3))
-            r, rounding = np.array([r for _, r in group]), self.settings.smr_rounding
+            r, rounding = np.array([r for _, r in group]), self.settings.smr_arithmetic
             scale, gwas = self.gwas.eqtl_scale[variant], (self.gwas.beta[variant], self.gwas.se[variant])
             total, eigenvalues = heidi.statistic(r, beta * scale, se * scale, *gwas, rounding)
             tested += [(locus.probe, len(locus.variant)) for locus, _ in group]
             totals.extend(total)
             weights.extend(eigenvalues)
-        log_p = heidi.log_tail(np.array(totals), weights, self.settings.smr_rounding)
+        log_p = heidi.log_tail(np.array(totals), weights, self.settings.smr_arithmetic)
         outcome = {probe: (p, m) for (probe, m), p in zip(tested, log_p, strict=True) if not np.isnan(p)}
         return [
             (c.probe, c.variant[c.top], c.beta[c.top], c.se[c.top], *outcome.get(c.probe, (np.nan, 0)))

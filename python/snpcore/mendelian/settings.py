@@ -24,7 +24,7 @@ class Settings:
     diff_freq: float
     diff_freq_prop: float
     match: str
-    smr_rounding: bool
+    smr_arithmetic: bool
 
     def __post_init__(self) -> None:
         share = "from 0 to 1"
