@@ -1,7 +1,7 @@
 """The one reader of users' tables and lists."""
 
 from snpcore.tables.cells import MISSING_WORDS, name_key
-from snpcore.tables.reader import Source, open_bytes, read_bytes, read_list, read_table
+from snpcore.tables.reader import Source, open_bytes, read_bytes, read_chunks, read_list, read_table
 from snpcore.tables.table import Table, shown
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "name_key",
     "open_bytes",
     "read_bytes",
+    "read_chunks",
     "read_list",
     "read_table",
     "shown",

@@ -8,6 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
@@ -74,34 +75,80 @@ def read_table(
         kept = [column for column in frame.columns if not only_known or name_key(column) in keys]
         return Table(name, frame.select(kept), pl.int_range(1, frame.height + 1, eager=True))
 
-    name, data = os.fspath(source), read_bytes(source)
-    if data.startswith(_WORKBOOK_MAGIC):
-        cells = _sheet(data, name)
-        rows = [[cell or "" for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
-        layout = find_layout(rows, keys, header, comment)
-        wanted = _wanted(layout, keys, only_known, cells.width)
-        cells = cells.select(map(str, wanted)).with_row_index(LINE, 1).slice(layout.start)
-        cells, separator = cells.with_columns(pl.lit(False).alias(OVERFLOW)), None
-        preamble = ["\t".join(row).strip() for row in rows[: layout.preamble]]
-    else:
-        data = delimited.unix_lines(data)
-        lines = _first_lines(data, comment, name)
-        separator = separator or find_separator(lines, keys, comment)
-        if (shielded := delimited.shield_quoted(data, separator)) is not data:
-            data, lines = shielded, _first_lines(shielded, comment, name)
-        rows = [[delimited.unshield(cell, separator) for cell in split(line, separator)] for line in lines]
-        layout = find_layout(rows, keys, header, comment)
-        if layout.width > MAX_COLUMNS:
-            raise InputError(f"{name}: it has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
-        wanted = _wanted(layout, keys, only_known, layout.width)
-        cells = delimited.split_columns(data, separator, layout.start, layout.width, wanted)
-        preamble = lines[: layout.preamble]
+    (table,) = _file_tables(source, _Request(keys, header, only_known, separator, comment, ragged), -1)
+    return table
+
+
+def read_chunks(
+    source: Source,
+    known: Iterable[str] = (),
+    *,
+    only_known: bool = True,
+    chunk_bytes: int = 64 << 20,
+    name: str = "table",
+) -> Iterator[Table]:
+    """As `read_table`, in pieces of about `chunk_bytes` of text, for a file too large to hold."""
+    if not isinstance(source, str | os.PathLike):
+        return iter([read_table(source, known, only_known=only_known, name=name)])
+    return _file_tables(source, _Request(set(map(name_key, known)), None, only_known), chunk_bytes)
+
+
+@dataclass(frozen=True)
+class _Request:
+    keys: Collection[str]
+    header: bool | None
+    only_known: bool
+    separator: str | None = None
+    comment: str = "#"
+    ragged: bool = False
+
+
+def _file_tables(path: str | os.PathLike[str], request: _Request, chunk_bytes: int) -> Iterator[Table]:
+    name = os.fspath(path)
+    with open_bytes(path) as file:
+        data = file.read(chunk_bytes)
+        if data.startswith(_WORKBOOK_MAGIC):
+            yield _sheet_table(_sheet(data + file.read(), name), name, request)
+            return
+        data = delimited.unix_lines(data + file.readline())
+        separator, layout, preamble = _text_layout(data, name, request)
+        wanted = _wanted(layout, request, layout.width)
+        skip, lines_before = layout.start, 0
+        while data:
+            shielded = delimited.shield_quoted(data, separator)
+            cells = delimited.split_columns(shielded, separator, skip, layout.width, wanted)
+            lines = cells[LINE] + lines_before
+            table = Table(name, cells.drop(LINE), lines, layout.names is not None, preamble, (), separator)
+            yield _named(_data_rows(table, layout.width, request), layout, request)
+            if rest := file.read(chunk_bytes) + file.readline():
+                skip, lines_before = 0, lines_before + data.count(b"\n")
+            data = delimited.unix_lines(rest)
+
+
+def _text_layout(data: bytes, name: str, request: _Request) -> tuple[str, Layout, list[str]]:
+    """The separator, the layout and the lines above the header."""
+    lines = _first_lines(data, request.comment, name)
+    separator = request.separator or find_separator(lines, request.keys, request.comment)
+    if any('"' in line for line in lines):
+        head = data[: 2 * sum(map(len, lines)) + SAMPLE_BYTES]
+        lines = _first_lines(delimited.shield_quoted(head, separator), request.comment, name)
+    rows = [[delimited.unshield(cell, separator) for cell in split(line, separator)] for line in lines]
+    layout = find_layout(rows, request.keys, request.header, request.comment)
     if not layout.width:
         raise InputError(f"{name}: the file is empty")
+    if layout.width > MAX_COLUMNS:
+        raise InputError(f"{name}: it has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
+    return separator, layout, lines[: layout.preamble]
 
-    table = Table(name, cells.drop(LINE), cells[LINE], layout.names is not None, preamble, (), separator)
-    table = _data_rows(table, layout.width, comment, ragged)
-    return _named(table, layout, keys if only_known else None)
+
+def _sheet_table(cells: pl.DataFrame, name: str, request: _Request) -> Table:
+    rows = [[cell or "" for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
+    layout = find_layout(rows, request.keys, request.header, request.comment)
+    cells = cells.select(*map(str, _wanted(layout, request, cells.width)), pl.lit(False).alias(OVERFLOW))
+    lines = pl.int_range(layout.start + 1, cells.height + 1, eager=True)
+    preamble = ["\t".join(row).strip() for row in rows[: layout.preamble]]
+    table = Table(name, cells.slice(layout.start), lines, layout.names is not None, preamble)
+    return _named(_data_rows(table, layout.width, request), layout, request)
 
 
 def _first_lines(data: bytes, comment: str, name: str) -> list[str]:
@@ -118,22 +165,22 @@ def _first_lines(data: bytes, comment: str, name: str) -> list[str]:
     return lines
 
 
-def _wanted(layout: Layout, keys: Collection[str], only_known: bool, width: int) -> list[int]:
+def _wanted(layout: Layout, request: _Request, width: int) -> list[int]:
     """The places of the columns to split. The first shows a remark, and the last a short row."""
-    if not only_known or layout.names is None:
+    if not request.only_known or layout.names is None:
         return list(range(width))
-    named = [index for index, name in enumerate(layout.names) if name_key(name) in keys]
+    named = [index for index, name in enumerate(layout.names) if name_key(name) in request.keys]
     return sorted({0, *named, width - 1})
 
 
-def _data_rows(table: Table, width: int, comment: str, ragged: bool) -> Table:
+def _data_rows(table: Table, width: int, request: _Request) -> Table:
     """Without blank rows and remarks. The rows that are left must fit the table's width."""
     first, *rest = (pl.col(name) for name in table.columns if name != OVERFLOW)
     last = rest[-1] if rest else first
     alone = pl.all_horizontal(True, *(column.is_null() for column in rest))
     short = last.is_null() & (table.separator == SPACES)
     skip = first.is_null() & alone & ~pl.col(OVERFLOW)
-    if comment:
+    if comment := request.comment:
         odd = alone | short | pl.col(OVERFLOW) | first.str.starts_with(f"{comment} ") | (first == comment)
         skip |= (first.str.starts_with(comment) & odd) | (first.str.starts_with("```") & alone)
     keep = table.frame.select(~skip.fill_null(False)).to_series()
@@ -142,19 +189,19 @@ def _data_rows(table: Table, width: int, comment: str, ragged: bool) -> Table:
         (pl.col(OVERFLOW), f"more than the table's {width} columns; put quotes around a cell that holds"),
         (short, f"fewer than the table's {width} columns; write NA for a missing value, not"),
     ]:
-        if not ragged and len(rows := table.frame.select(misfit).to_series().arg_true()):
+        if not request.ragged and len(rows := table.frame.select(misfit).to_series().arg_true()):
             mark = {"\t": "a tab", SPACES: "a space"}.get(table.separator or "", repr(table.separator))
             raise table.error(rows[0], f"this row has {problem} {mark}")
     return table
 
 
-def _named(table: Table, layout: Layout, only: Collection[str] | None) -> Table:
+def _named(table: Table, layout: Layout, request: _Request) -> Table:
     """Names the columns, which so far have their places as names, and drops empty ones with no name."""
     given = dict(enumerate(layout.names or []))
     names, unnamed, seen = {}, [], Counter[str]()
     for place in (name for name in table.columns if name != OVERFLOW):
         name = re.sub(r"^'(?='*\s*[-+=@].)", "", " ".join(given.get(int(place), "").split()))
-        if only is not None and table.has_header and name_key(name) not in only:
+        if request.only_known and table.has_header and name_key(name) not in request.keys:
             continue
         if not name:
             if table.frame[place].null_count() == len(table) and (
@@ -190,7 +237,7 @@ def _sheet(data: bytes, name: str) -> pl.DataFrame:
 
 
 def _text_frame(source: Any, name: str) -> pl.DataFrame:
-    """A polars or pandas frame, or a dict of columns, as text. A pandas index is a column unless it counts rows."""
+    """A frame or a dict of columns as text. A pandas index is a column, unless it only counts rows."""
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if type(source).__module__.startswith("pandas"):
