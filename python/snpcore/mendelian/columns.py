@@ -10,7 +10,7 @@ from scipy.special import ndtri_exp
 
 from snpcore.errors import InputError
 from snpcore.stats import Z_95, Array, log_two_sided_p
-from snpcore.tables import Source, Table, read_table, shown
+from snpcore.tables import Source, Table, read_chunks, read_table, shown
 
 log = logging.getLogger("snpcore")
 
@@ -45,7 +45,7 @@ _PLACE_IN_ID = r"^(?P<chrom>[A-Za-z0-9]+)[:_](?P<pos>[0-9]+)(?:[:_](?P<ref>[ACGT
 def pieces(source: Source, known: Sequence[str], name: str) -> Iterator[Table]:
     """A table of summary statistics, in pieces that fit in memory as text."""
     if not (isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".parquet")):
-        yield read_table(source, known, header=True, only_known=True, name=name)
+        yield from read_chunks(source, known, name=name)
         return
     try:
         for batch in pl.scan_parquet(source, glob=False).collect_batches(chunk_size=_PARQUET_ROWS):
