@@ -55,7 +55,7 @@ class Plot:
         if kind not in (".svg", ".png", ".pdf"):
             raise InputError(f"{path}: a plot is saved as .svg, .png or .pdf")
         content = self.svg.encode() if kind == ".svg" else _convert(str(self.svg), kind)
-        with output.files(path) as (staged,):
+        with output.files([path]) as (staged,):
             staged.write_bytes(content)
 
 

@@ -1,0 +1,169 @@
+"""The open human references: where they come from, and their cache."""
+
+import gzip
+import logging
+import os
+import shutil
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from snpcore.errors import InputError
+
+log = logging.getLogger("snpcore")
+
+
+@dataclass(frozen=True)
+class Resource:
+    about: str
+    use: str
+    urls: tuple[str, ...]
+
+
+_GENCODE = "https://ftp.ebi.ac.uk/pub/databases/gencode/Gencode_human/release_49"
+_GO = "https://current.geneontology.org"
+_STRING = "https://stringdb-downloads.org/download/protein.{0}.v12.0/9606.protein.{0}.v12.0.txt.gz"
+_CHAIN = "https://hgdownload.soe.ucsc.edu/goldenPath/{0}/liftOver/{0}To{1}.over.chain.gz"
+_CATALOG = "https://ftp.ebi.ac.uk/pub/databases/gwas/releases/latest"
+
+RESOURCES = {
+    "genes": Resource(
+        "GENCODE 49 genes, GRCh38", "--genes", (f"{_GENCODE}/gencode.v49.basic.annotation.gtf.gz",)
+    ),
+    "genes-grch37": Resource(
+        "GENCODE 49 genes, GRCh37",
+        "--genes",
+        (f"{_GENCODE}/GRCh37_mapping/gencode.v49lift37.basic.annotation.gtf.gz",),
+    ),
+    "gene-ids": Resource(
+        "NCBI Gene: symbols, Entrez and Ensembl ids, aliases",
+        "--ids",
+        ("https://ftp.ncbi.nlm.nih.gov/gene/DATA/GENE_INFO/Mammalia/Homo_sapiens.gene_info.gz",),
+    ),
+    "go": Resource(
+        "Gene Ontology and its human annotations",
+        "--sets",
+        (f"{_GO}/ontology/go-basic.obo", f"{_GO}/annotations/gaf/HUMAN-uniprot.gaf.gz"),
+    ),
+    "reactome": Resource(
+        "Reactome pathways", "--sets", ("https://reactome.org/download/current/ReactomePathways.gmt.zip",)
+    ),
+    "gwas-catalog": Resource(
+        "NHGRI-EBI GWAS Catalog associations",
+        "--traits",
+        (f"{_CATALOG}/gwas-catalog-associations_ontology-annotated-full.zip",),
+    ),
+    "string": Resource(
+        "STRING 12 protein network", "--network", (_STRING.format("links"), _STRING.format("info"))
+    ),
+    "hg19-to-hg38": Resource(
+        "UCSC chain (free for academic use)", "--chain", (_CHAIN.format("hg19", "Hg38"),)
+    ),
+    "hg38-to-hg19": Resource(
+        "UCSC chain (free for academic use)", "--chain", (_CHAIN.format("hg38", "Hg19"),)
+    ),
+}
+
+
+def cache_folder(cache: str | os.PathLike[str] | None = None) -> Path:
+    """`cache`, or else $SNPCORE_CACHE, or else the system's place for caches."""
+    if chosen := cache or os.environ.get("SNPCORE_CACHE"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return platformdirs.user_cache_path("snpcore")
+
+
+def cached_paths(name: str, cache: str | os.PathLike[str] | None = None) -> list[Path]:
+    """Where the files of a resource are kept, whether or not they are there. An archive is kept unpacked."""
+    if name not in RESOURCES:
+        raise InputError(f"no resource is named {name!r}; there are {', '.join(RESOURCES)}")
+    names = (
+        url.rpartition("/")[2].replace(".gmt.zip", ".gmt").replace(".zip", ".tsv")
+        for url in RESOURCES[name].urls
+    )
+    return [cache_folder(cache) / file for file in names]
+
+
+def resources(
+    *names: str,
+    cache: str | os.PathLike[str] | None = None,
+    mirror: str | None = None,
+    refresh: bool = False,
+    threads: int | None = None,
+) -> dict[str, list[Path]]:
+    """The files of each named resource, downloaded unless they are in the cache. No name lists the cache.
+
+    `all` names every resource. `mirror` (or $SNPCORE_MIRROR) is the address of a folder that holds the
+    providers' files under their own names. `refresh` downloads again; a failure leaves the old file.
+    """
+    from snpcore import compute
+
+    wanted = [name.lower() for name in names]
+    paths = {name: cached_paths(name, cache) for name in (RESOURCES if wanted in ([], ["all"]) else wanted)}
+    if not wanted:
+        return {name: files for name, files in paths.items() if all(file.is_file() for file in files)}
+    mirror = mirror or os.environ.get("SNPCORE_MIRROR")
+    with compute.limits(threads):
+        for name, files in paths.items():
+            for url, file in zip(RESOURCES[name].urls, files, strict=True):
+                if refresh or not file.is_file():
+                    _fetch(f"{mirror.rstrip('/')}/{url.rpartition('/')[2]}" if mirror else url, file)
+    return paths
+
+
+def locate(source: str | os.PathLike[str], most: int = 2) -> list[str | os.PathLike[str]]:
+    """The files that an option stands for: its own, or those of the cached resource of that name."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a file name is needed, not {type(source).__name__}")
+    name = os.fspath(source).lower()
+    if name not in RESOURCES or os.path.isfile(source):
+        return [source]
+    files = cached_paths(name)
+    if len(files) > most:
+        raise InputError(f"{source}: this resource is for {RESOURCES[name].use}")
+    if not all(file.is_file() for file in files):
+        raise InputError(
+            f"{source}: no such file; for the resource of that name, run `snpcore resources {name}`"
+        )
+    return [*files]
+
+
+def _fetch(url: str, file: Path) -> None:
+    """Download beside `file`, check and unpack, and only then put it in place."""
+    import pooch
+
+    from snpcore import output
+
+    log.info("downloading %s", url)
+    output.check_files([file])
+    with output.files([file]) as (staged,):
+        raw = staged.with_name("download")
+        try:
+            pooch.HTTPDownloader(timeout=60, chunk_size=1 << 20)(url, str(raw), None)
+            _unpack(raw, staged, url)
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError) as cause:
+            reason = " ".join(str(cause).split())[:200]
+            raise InputError(f"{url}: the download failed ({reason}); try again, or give --mirror") from None
+        raw.unlink(missing_ok=True)
+
+
+def _unpack(raw: Path, staged: Path, url: str) -> None:
+    """Read the download to its end, which checks an archive's own checksum."""
+    if url.endswith(".zip"):
+        with zipfile.ZipFile(raw) as archive, open(staged, "wb") as file:
+            member = max(archive.infolist(), key=lambda entry: entry.file_size)
+            shutil.copyfileobj(archive.open(member), file)
+        return
+    if url.endswith(".gtf.gz"):
+        from snpcore.biology.gff import write_slim_gtf
+
+        write_slim_gtf(raw, staged)
+        return
+    with gzip.open(raw) if url.endswith(".gz") else open(raw, "rb") as content:
+        if content.read(1024).lstrip()[:1] in (b"<", b""):
+            raise ValueError("the server sent a web page or nothing in place of the file")
+        while content.read(1 << 24):
+            pass
+    raw.rename(staged)

@@ -1,0 +1,140 @@
+"""Enrichment at loci, against the variants that were tested."""
+
+import numpy as np
+import polars as pl
+import pytest
+import snpcore
+from biology.biology_oracles import inside, toy_genome
+from scipy import stats
+from snpcore.biology import References, interpret, read_gene_sets, read_genes, simulate_biology
+from snpcore.biology.variants import read_loci
+from snpcore.errors import InputError
+
+GENES, TESTED = toy_genome()
+SYMBOLS = GENES["symbol"].to_list()
+SETS = {"long": SYMBOLS[::20], "short": SYMBOLS[10::20], "cluster": SYMBOLS[1:19], "few": SYMBOLS[7::100]}
+
+
+def at(loci, tested=TESTED, **options):
+    return snpcore.enrich(loci, SETS, genes=GENES, tested=tested, **options)
+
+
+def row_of(result, set_id):
+    return result.table.filter(set_id=set_id).row(0, named=True)
+
+
+def test_long_genes_fool_the_plain_test_only():
+    loci = TESTED.sample(60, seed=1)
+    assert row_of(at(loci, null="plain", background=1500), "long")["q"] < 1e-10
+    assert at(loci).significant.is_empty()
+
+
+@pytest.mark.parametrize("n_loci", [30, 600])
+def test_the_expected_count_is_that_of_random_draws(n_loci):
+    genes = read_genes(GENES)
+    draws = (
+        snpcore.enrich(TESTED.sample(n_loci, seed=seed), SETS, genes=genes, tested=TESTED)
+        for seed in range(25)
+    )
+    rows = pl.concat(draw.table for draw in draws)
+    for name in ("long", "short"):
+        own = rows.filter(set_id=name)
+        mean, expected = own["overlap"].sum() / 25, own["expected"].mean()
+        assert abs(mean - expected) < 3 * np.sqrt(expected / 25)
+        assert (own["p"] < 0.05).sum() <= 3
+
+
+def test_a_few_loci_get_the_binomial_of_the_sets_share_of_variants():
+    row = row_of(at(inside(TESTED, GENES, ["G7", "G107", "G500"])), "few")
+    own = GENES.filter(pl.col("symbol").is_in(SETS["few"]))
+    share = (
+        TESTED.join(own, on="chrom").filter(pl.col("pos").is_between("start", "end")).height / TESTED.height
+    )
+    assert (row["overlap"], row["genes"]) == (2, "G107,G7")
+    assert row["p"] == pytest.approx(stats.binom.sf(1, 3, share), rel=0.03)
+
+
+def test_a_locus_counts_once_however_it_is_listed():
+    spread = TESTED.filter(pl.col("chrom") == "1", pl.col("pos").is_between(2_000_001, 2_300_000))
+    listed = at(spread)
+    assert row_of(listed, "cluster")["overlap"] == 1
+    assert listed.table.equals(at(spread.reverse()).table)
+    lead = spread.head(1).with_columns(proxies=pl.lit(",".join(spread["variant_id"][1:])))
+    row = row_of(at(lead), "cluster")
+    assert (row["overlap"], row["genes"]) == (1, "G1,G2,G3")
+    assert row["p"] > 0.05
+
+
+def test_of_two_close_loci_the_stronger_counts():
+    pair = inside(TESTED, GENES, ["G1", "G2"]).sort("pos")
+    for p, gene in (([1e-9, 1e-5], "G1"), ([1e-5, 1e-9], "G2")):
+        assert row_of(at(pair.with_columns(p=pl.Series(p))), "cluster")["genes"] == gene
+
+
+def test_the_null_follows_what_was_tested():
+    loci = inside(TESTED, GENES, SETS["few"][:5])
+    assert at(loci).significant["set_id"].to_list() == ["few"]
+    own = GENES.filter(pl.col("symbol").is_in(SETS["few"]))
+    targeted = (
+        TESTED.join(own, on="chrom").filter(pl.col("pos").is_between("start", "end")).select(TESTED.columns)
+    )
+    assert at(loci, targeted).significant.is_empty()
+    failed = TESTED.with_columns(
+        fate=pl.when(pl.col("variant_id").is_in(targeted["variant_id"].implode()))
+        .then(pl.lit("kept"))
+        .otherwise(pl.lit("maf"))
+    )
+    assert at(loci, failed).significant.is_empty()
+
+
+def test_loci_need_their_tested_variants():
+    with pytest.raises(InputError, match="--tested"):
+        snpcore.enrich(TESTED.head(5), SETS, genes=GENES)
+    with pytest.raises(InputError, match="many more tested variants"):
+        at(TESTED.head(5), TESTED.head(5))
+    with pytest.raises(InputError, match="--genes"):
+        snpcore.enrich(TESTED.head(5), SETS, tested=TESTED)
+
+
+def test_disease_genes_get_the_matched_p_beside_fishers():
+    row = at(TESTED.sample(60, seed=1), disease_genes=SETS["long"]).disease.row(0, named=True)
+    assert row["p_fisher"] < 1e-10 < 0.05 < row["p"]
+
+
+def test_random_hlc_variants_give_nothing_and_a_planted_pathway_is_found(data):
+    genes = read_genes(data / "genes/ensembl_genes_GRCh37.tsv.gz")
+    sets = read_gene_sets(data / "genesets/go_bp_propagated_5to500.gmt.gz")
+    hlc = snpcore.liftover(
+        read_loci(data / "cohorts/hlc.bim").table, data / "liftover/NCBI35_to_GRCh37.chain.gz"
+    )
+    draws = [snpcore.enrich(hlc.sample(350, seed=seed), sets, genes=genes, tested=hlc) for seed in range(8)]
+    assert sum(draw.significant.height > 0 for draw in draws) <= 1
+    visual = inside(
+        hlc, genes.table.select("symbol", "chrom", "start", "end"), sets[0].as_dict()["GO:0007601"]
+    )
+    loci = pl.concat([visual.sort("variant_id").sample(25, seed=0), hlc.sample(325, seed=0)])
+    assert "GO:0007601" in snpcore.enrich(loci, sets, genes=genes, tested=hlc).significant["set_id"].head(3)
+
+
+def test_interpret_finds_the_simulated_pathway():
+    loci = TESTED.sample(12, seed=2).with_columns(weight=1.0)
+    biology = simulate_biology(TESTED, loci["variant_id"])
+    references = References(biology.genes, biology.sets)
+    references.check(TESTED)
+    found = interpret(loci, TESTED, references)
+    assert found.loci.columns == [*loci.columns, "genes"]
+    assert (found.annotation.loci["distance"] == 0).all()
+    assert found.enrichment.table["set_id"][0] == "SIM:PLANTED"
+    assert found.network.nodes.height > 2
+    assert {"annotation.tsv", "enrichment.tsv", "pathway_modules.tsv", "loci.vcf"} <= set(found.files)
+    nothing = interpret(loci.clear(), TESTED, references)
+    assert nothing.loci.columns == found.loci.columns
+    assert nothing.enrichment.table.is_empty()
+    assert nothing.network is None
+
+
+def test_references_refuse_unusable_sets_at_once():
+    with pytest.raises(InputError, match="none of its genes"):
+        References(GENES, {"other": [f"X{n}" for n in range(20)]})
+    with pytest.raises(InputError, match="no set has 10 to 500"):
+        References(GENES, {"tiny": SYMBOLS[:3]})
