@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import polars as pl
@@ -42,7 +43,7 @@ class Enrichment(Result):
 
     `overlap` counts loci under the `matched` null, and genes under the `plain` one. `collections` says how
     many sets, background genes and query genes or loci each collection's tests used. `disease` is the test
-    against a list of disease genes, and `network` that of the sets with q < `fdr`.
+    against a list of disease genes.
     """
 
     NAMES = (
@@ -62,11 +63,19 @@ class Enrichment(Result):
     genes: list[str] = field(repr=False)
     gene_terms: dict[str, set[str]] = field(repr=False)
     disease: pl.DataFrame | None = field(repr=False)
-    network: PathwayNetwork | None = field(repr=False)
+    pathway_collections: list[str] = field(repr=False)
 
     @property
     def significant(self) -> pl.DataFrame:
         return self.table.filter(pl.col("q") < self.settings.fdr)
+
+    @cached_property
+    def network(self) -> PathwayNetwork | None:
+        """The network of the enriched pathways or, if there is none, of the enriched terms of ontologies."""
+        hits = self.significant
+        pathways = hits.filter(pl.col("collection").is_in(self.pathway_collections))
+        nodes = (pathways if pathways.height else hits).drop("q")
+        return pathway_network(nodes, self.gene_terms, seed=self.settings.seed) if hits.height else None
 
     @property
     def files(self) -> dict[str, pl.DataFrame | str]:
@@ -143,17 +152,6 @@ def enrich_query(query: Query, collections: Collections, settings: Settings) -> 
         [pl.DataFrame(schema=_COLUMNS), *(rows.select(*_COLUMNS).cast(_COLUMNS) for rows, _ in results)]
     )
     table = table.sort("q", "p", "collection", "set_id")
-    hits = table.filter(pl.col("q") < settings.fdr)
-    # The network is of pathways; an ontology's terms stand in only when no pathway is enriched.
-    pathways = hits.filter(
-        pl.col("collection").is_in([c.name for c in collections.tested if not c.is_ontology])
-    )
-    terms = gene_terms(query, collections) if hits.height else {}
-    network = (
-        pathway_network(pathways if pathways.height else hits, terms, fdr=1.1, seed=settings.seed)
-        if hits.height
-        else None
-    )
     return Enrichment(
         table,
         "plain" if query.null is None else "matched",
@@ -161,7 +159,7 @@ def enrich_query(query: Query, collections: Collections, settings: Settings) -> 
         query.of_loci,
         pl.DataFrame([counts for _, counts in results]),
         query.names.gather(query.chosen).to_list(),
-        terms,
+        gene_terms(query, collections),
         disease_test(query, collections),
-        network,
+        [sets.name for sets in collections.tested if not sets.is_ontology],
     )

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from snpcore import compute
+from snpcore.biology.gene_sets import incidence, numbered
 from snpcore.errors import InputError
 from snpcore.tables import read_table
 
@@ -67,28 +67,33 @@ def pathway_network(
     1 / weight, closeness is Wasserman and Faust's, and modules are Louvain's at resolution 1.
     """
     nodes = _nodes(pathways, fdr)
-    if terms is None and hasattr(pathways, "gene_terms"):
-        terms = pathways.gene_terms
-    genes = [set(listed) for listed in nodes["genes"].to_list()]
-    terms_of = {gene: set(terms.get(gene, ())) for gene in set().union(*genes)} if terms else {}
-    by_function = any(terms_of.values())
-    traits = [set().union(*(terms_of[gene] for gene in own)) for own in genes] if by_function else genes
-    links = []
-    for a, b in combinations(range(nodes.height), 2):
-        if shared := len(genes[a] & genes[b]):
-            both = len(traits[a] & traits[b])
-            links.append((a, b, both / max(len(traits[a]) + len(traits[b]) - both, 1), shared))
-    paths = [(a, b, weight) for a, b, weight, _ in links if weight > 0]
+    terms = getattr(pathways, "gene_terms", None) if terms is None else terms
+    pairs = nodes.select("genes", row=pl.int_range(pl.len())).explode("genes").drop_nulls()
+    genes, column = numbered(pairs["genes"])
+    has_gene = incidence(pairs["row"], column, (nodes.height, len(genes)))
+    listed = pl.Series("term", [list((terms or {}).get(gene, ())) for gene in genes], pl.List(pl.String))
+    known = listed.to_frame().with_row_index("gene").explode("term").drop_nulls()
+    distinct, term = numbered(known["term"])
+    by_function = len(distinct) > 0
+    traits = (
+        has_gene @ incidence(known["gene"], term, (len(genes), len(distinct))) if by_function else has_gene
+    )
+    shared, both = ((has.astype(np.int32) @ has.T).toarray() for has in (has_gene, traits))
+    a, b = np.nonzero(np.triu(shared, 1))
+    weight = both[a, b] / np.maximum(both[a, a] + both[b, b] - both[a, b], 1)
+    edges = pl.DataFrame(
+        {
+            "set_a": nodes["set_id"].gather(a),
+            "set_b": nodes["set_id"].gather(b),
+            "weight": weight,
+            "shared_genes": shared[a, b],
+        }
+    )
+    paths = [path for path in zip(a.tolist(), b.tolist(), weight.tolist(), strict=True) if path[2] > 0]
     with compute.limits(threads):
         nodes = nodes.with_columns(
             module=_modules(nodes.height, paths, seed), centrality=_closeness(nodes.height, paths)
         )
-    edges = pl.DataFrame(
-        links,
-        {"set_a": pl.Int64, "set_b": pl.Int64, "weight": pl.Float64, "shared_genes": pl.Int64},
-        orient="row",
-    )
-    edges = edges.with_columns(nodes["set_id"].gather(edges[end]).alias(end) for end in ("set_a", "set_b"))
     nodes = nodes.sort(
         "module", pl.col("centrality").round(12), descending=[False, True], maintain_order=True
     )

@@ -95,8 +95,10 @@ def read_loci(source: Source, tested: Source = None, build: str | None = None) -
         source = folder / "loci.tsv"
     elif is_study(source):
         source, tested = source.loci, source.variants if tested is None else tested
-    everything, pool_build = _read(tested, whole=True) if tested is not None else (None, builds.Build())
-    table, own_build = _read(source, whole=False)
+    everything, pool_build = (
+        read_variant_list(tested, whole=True) if tested is not None else (None, builds.Build())
+    )
+    table, own_build = read_variant_list(source)
     table = _placed(table, everything, _name(source))
     members = _members(table, everything)
     found = build_of(members if everything is None else everything, build) or pool_build or own_build
@@ -129,7 +131,7 @@ def _name(source: Source) -> str:
     return os.fspath(source) if is_path(source) else "the variants"
 
 
-def _read(source: Source, whole: bool) -> tuple[pl.DataFrame, builds.Build]:
+def read_variant_list(source: Source, whole: bool = False) -> tuple[pl.DataFrame, builds.Build]:
     """The columns of `SCHEMA`, and any of `p proxies fate tag_id`. A `whole` set may be a cohort."""
     if whole and hasattr(source, "variants"):
         source = source.variants
@@ -143,7 +145,7 @@ def _read(source: Source, whole: bool) -> tuple[pl.DataFrame, builds.Build]:
         alleles = {"effect_allele": "a1", "other_allele": "a2"} if "a1" not in source else {}
         return _complete(source.rename(alleles, strict=False)), builds.Build()
     elif isinstance(source, pl.Series) or not (isinstance(source, dict) or hasattr(source, "columns")):
-        return from_ids(read_list(source)), builds.Build()
+        return _from_ids(read_list(source)), builds.Build()
     table = read_table(source, _KNOWN, only_known=True, name="the variants")
     build = builds.declared(source, table.preamble)
     if table.has_header and table.find(*CHROM) and table.find(*POS):
@@ -152,7 +154,7 @@ def _read(source: Source, whole: bool) -> tuple[pl.DataFrame, builds.Build]:
         return _from_columns(
             Table(table.name, table.frame.select(**names), table.lines, separator="\t")
         ), build
-    return from_ids(read_list(source, VARIANT_ID)), build
+    return _from_ids(read_list(source, VARIANT_ID)), build
 
 
 def _variant_file(path: str) -> str:
@@ -197,7 +199,7 @@ def _from_columns(table: Table) -> pl.DataFrame:
     return _complete(pl.DataFrame({**columns, "pos": pos}))
 
 
-def from_ids(ids: list[str]) -> pl.DataFrame:
+def _from_ids(ids: list[str]) -> pl.DataFrame:
     """Variants known by id alone. An id such as `1:12345:A:G` or `chr1_12345_A_G_b38` gives its own place."""
     frame = pl.DataFrame({"variant_id": pl.Series(ids, dtype=pl.String)})
     parts = {
@@ -263,7 +265,7 @@ def _members(table: pl.DataFrame, tested: pl.DataFrame | None) -> pl.DataFrame:
         "variant_id"
     )
     ids = ids.filter(pl.col("variant_id") != "")
-    known = from_ids(ids["variant_id"].to_list()) if tested is None else tested
+    known = _from_ids(ids["variant_id"].to_list()) if tested is None else tested
     known = known.filter(pl.col("variant_id").is_in(ids["variant_id"].implode()))
     proxies = ids.join(
         known.unique("variant_id", keep="first"), on="variant_id", how="left", maintain_order="left"
