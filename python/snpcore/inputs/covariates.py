@@ -59,9 +59,8 @@ def read_covariates(
 def _chosen(people: People, names: Sequence[str]) -> list[str]:
     """The columns that `names` ask for, each a name, names between commas, or a range such as PC1-PC10."""
     table, chosen = people.table, []
-    for name in (
-        part for name in names for part in ([name] if table.find(name) else name.split(",")) if part
-    ):
+    parts = (part for text in names for part in ([text] if table.find(text) else text.split(",")))
+    for name in filter(None, parts):
         ends = [table.find(end) for end in name.split("-")]
         if len(ends) == 2 and all(ends) and not table.find(name):
             first, last = sorted(table.columns.index(str(end)) for end in ends)

@@ -1,15 +1,123 @@
 """Loads genotypes of any kind, and joins the files of one cohort."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from snpcore import compute, output
+from snpcore._core import formats
 from snpcore.cohort import Cohort
-from snpcore.inputs.plink import read_bed
-from snpcore.inputs.sources import find_filesets
+from snpcore.errors import InputError
+from snpcore.genotypes import Genotypes
+from snpcore.inputs import plink, vcf
+from snpcore.inputs.scratch import scratch_folder, start_bed
+from snpcore.inputs.sources import Fileset, find_filesets, names_files
+from snpcore.tables import shown
+
+log = logging.getLogger("snpcore")
 
 
 def load(source: Any, threshold: float, pheno_name: str | None, variants: Any, samples: Any) -> Cohort:
+    """`source` as a cohort with no status as yet. `pheno_name` is a column of a .psam or of a frame."""
+    vcf.check_threshold(threshold)
+    if not isinstance(source, Cohort) and not names_files(source):
+        from snpcore.inputs.matrices import from_matrix
+
+        return _with_unique_ids(from_matrix(source, threshold, pheno_name, variants, samples))
+
+    filesets = [] if isinstance(source, Cohort) else find_filesets(source)
+    kinds = {fileset.kind for fileset in filesets}
+    if pheno_name is not None and kinds != {"pgen"}:
+        raise InputError("--pheno-name is a column of a table: give the table with --pheno")
+    if variants is not None or samples is not None:
+        raise InputError(
+            "variants= and samples= describe an array; choose from a cohort with extract= and keep="
+        )
     if isinstance(source, Cohort):
         return source
-    (fileset,) = find_filesets(source)
-    return replace(read_bed(*fileset.paths), sources=fileset.paths)
+    parts = [
+        replace(_read(fileset, threshold, pheno_name), sources=fileset.paths)
+        for fileset in compute.progress(filesets, "reading", len(filesets))
+    ]
+    cohort = parts[0] if len(parts) == 1 else _joined(parts)
+    if not cohort.variants.height:
+        raise vcf.no_variants(cohort.sources[0])
+    return _with_unique_ids(cohort)
+
+
+def _read(fileset: Fileset, threshold: float, pheno_name: str | None) -> Cohort:
+    match fileset.kind:
+        case "bed":
+            return plink.read_bed(*fileset.paths)
+        case "ped":
+            return plink.read_ped(*fileset.paths)
+        case "vcf":
+            return _read_vcf(fileset.paths[0], threshold)
+        case "pgen":
+            from snpcore.inputs.pgen import read_pgen
+
+            return read_pgen(fileset.paths, threshold, pheno_name)
+        case _:
+            from snpcore.inputs.consumer import read_consumer_files
+
+            return read_consumer_files(fileset.paths)
+
+
+def _read_vcf(path: Path, threshold: float) -> Cohort:
+    with scratch_folder() as scratch:
+        bed, bim = start_bed(scratch / "bed"), scratch / "bim"
+        names, n_variants = vcf.append_vcf(path, bed, bim, threshold)
+        variants = plink.read_own_bim(bim)
+        samples = plink.tidy_samples(pl.DataFrame({"IID": names}))
+        return Cohort(Genotypes.open_bed(bed, len(names), n_variants), variants, samples)
+
+
+def _joined(parts: Sequence[Cohort]) -> Cohort:
+    """The variants of all parts, with the samples in the order of the first."""
+    first = parts[0]
+    genotypes = Genotypes.concat([_in_order_of(first, part) for part in parts])
+    variants = pl.concat([part.variants for part in parts], how="diagonal", rechunk=True)
+    sources = tuple(path for part in parts for path in part.sources)
+    return replace(first, genotypes=genotypes, variants=variants, sources=sources)
+
+
+def _in_order_of(first: Cohort, part: Cohort) -> Genotypes:
+    columns = ["FID", "IID"] if first.samples["IID"].is_duplicated().any() else ["IID"]
+    wanted, found = (cohort.samples.select(columns) for cohort in (first, part))
+    if wanted.equals(found):
+        return part.genotypes
+    for ids, others, verb in ((wanted, found, "lacks"), (found, wanted, "adds")):
+        if odd := ids.join(others, on=columns, how="anti")["IID"].to_list():
+            raise InputError(
+                f"{part.sources[0]}: it {verb} {len(odd):,} samples ({shown(odd, 3)}) beside "
+                f"{first.sources[0]}; the files of one cohort must hold the same samples"
+            )
+    if wanted.is_duplicated().any() or found.is_duplicated().any():
+        raise InputError(
+            f"{part.sources[0]}: its samples cannot be matched to {first.sources[0]}, as ids repeat"
+        )
+    order = wanted.join(found.with_row_index(), on=columns, maintain_order="left")["index"].to_numpy()
+    step = plink.BLOCK_CALLS // len(order) + 1
+    blocks = (slice(start, start + step) for start in range(0, part.variants.height, step))
+    return plink.spilled((part.genotypes.take(block).dosages()[order] for block in blocks), len(order))
+
+
+def _with_unique_ids(cohort: Cohort) -> Cohort:
+    ids = cohort.variants["variant_id"]
+    hashes = np.sort(ids.hash().to_numpy())
+    if not (hashes[1:] == hashes[:-1]).any() and not ((ids == ".") | (ids == "NA")).any():
+        return cohort
+    with scratch_folder() as scratch:
+        output.write_table(plink.bim_frame(cohort.variants), scratch / "old", header=False, plink=True)
+        formats.make_ids_unique(scratch / "old", scratch / "new")
+        unique = plink.read_own_bim(scratch / "new")["variant_id"]
+    renamed = unique.filter(unique != ids)
+    log.info(
+        f"{len(renamed):,} variants with no id or a repeated one are named by place, as {shown(renamed[:1])}"
+    )
+    return replace(cohort, variants=cohort.variants.with_columns(unique))

@@ -28,7 +28,7 @@ class People:
 
     @property
     def value_columns(self) -> list[str]:
-        """The columns other than ids. One with no name under a header is a row index that R or pandas saved."""
+        """The columns other than ids. One with no name under a header is the row index of R or pandas."""
         index = self.table.unnamed if self.table.has_header else ()
         return [
             name for name in self.table.columns if name not in (self.id_column, self.family_column, *index)

@@ -1,21 +1,28 @@
-"""PLINK 1 binary files: .bed with its .bim and .fam."""
+"""PLINK 1 files: .bed with its .bim and .fam, and .ped with its .map."""
 
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from snpcore import output
+from snpcore._core import formats
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.genotypes import Genotypes
+from snpcore.inputs.scratch import scratch_folder, start_bed
 from snpcore.inputs.sources import plink_paths
+from snpcore.inputs.vcf import report_split
 from snpcore.tables import Table, open_bytes, read_table
 
 log = logging.getLogger("snpcore")
 
+# The most calls that are unpacked at a time.
+BLOCK_CALLS = 1 << 22
 VARIANT_COLUMNS = ["chrom", "pos", "variant_id", "a1", "a2"]
 FAM_COLUMNS = ["FID", "IID", "father", "mother", "sex", "phenotype"]
 _BIM = {
@@ -32,6 +39,41 @@ _SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 def read_bed(bed: Path, bim: Path, fam: Path) -> Cohort:
     variants, samples = read_bim(bim), read_fam(fam)
     return Cohort(Genotypes.open_bed(bed, samples.height, variants.height), variants, samples)
+
+
+def read_ped(ped: Path, map_file: Path) -> Cohort:
+    """A1 is the rarer allele, as in PLINK 1. A site with more than two alleles is split."""
+    table = headless_table(map_file, (3, 4), "4: chromosome, id, centimorgans and position")
+    sites = map_columns(table, table.columns)
+    with scratch_folder() as scratch:
+        bed = start_bed(scratch / "bed")
+        fam, alleles = formats.convert_ped(ped, sites.height, scratch / "people", bed)
+        samples = tidy_samples(_own_table(fam, dict.fromkeys(FAM_COLUMNS, pl.String)))
+        rows = _own_table(alleles, {"site": pl.UInt32, "a1": pl.String, "a2": pl.String})
+        report_split(ped, (rows["site"].unique_counts() > 1).sum())
+        variants = tidy_variants(sites[rows["site"]].hstack(rows))
+        return Cohort(Genotypes.open_bed(bed, samples.height, variants.height), variants, samples)
+
+
+def spilled(blocks: Iterable[NDArray[np.int8]], n_samples: int) -> Genotypes:
+    """Genotypes in a temporary .bed, from blocks of samples × variants."""
+    with scratch_folder() as scratch:
+        n_variants = 0
+        with open(bed := start_bed(scratch / "bed"), "ab") as file:
+            for block in blocks:
+                file.write(Genotypes.from_dosages(block).store.packed().data)
+                n_variants += block.shape[1]
+        return Genotypes.open_bed(bed, n_samples, n_variants)
+
+
+def _own_table(source: Path | bytes, schema: dict[str, Any]) -> pl.DataFrame:
+    """Tab-separated lines that the core wrote."""
+    options: dict[str, Any] = {"separator": "\t", "quote_char": None, "glob": False, "raise_if_empty": False}
+    return pl.read_csv(source, has_header=False, schema=schema, encoding="utf8-lossy", **options)
+
+
+def read_own_bim(path: Path) -> pl.DataFrame:
+    return _own_table(path, _BIM).select(VARIANT_COLUMNS)
 
 
 def headless_table(path: Path, widths: Sequence[int], columns: str) -> Table:

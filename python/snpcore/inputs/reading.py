@@ -15,8 +15,9 @@ from snpcore.inputs.covariates import read_covariates
 from snpcore.inputs.loading import load
 from snpcore.inputs.people import as_list, has_families, read_people
 from snpcore.inputs.selection import select
-from snpcore.inputs.sources import HARD_CALL_THRESHOLD, names_files
+from snpcore.inputs.sources import names_files
 from snpcore.inputs.status import STATUS_NAMES, parse_status, status_column, status_of
+from snpcore.inputs.vcf import HARD_CALL_THRESHOLD
 from snpcore.tables import Source
 
 log = logging.getLogger("snpcore")
@@ -132,4 +133,4 @@ def _with_own_status(cohort: Cohort, case: object, control: object) -> Cohort:
     except InputError as problem:
         if case is not None or control is not None:
             raise
-        return replace(cohort, status_problem=str(problem))
+        return replace(cohort, status_problem=cohort.status_problem or str(problem))

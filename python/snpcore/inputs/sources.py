@@ -20,10 +20,7 @@ FORMATS: dict[str, tuple[tuple[str, ...], ...]] = {
     "pgen": ((".pgen",), (".pvar", ".pvar.zst", ".pvar.gz", ".bim"), (".psam", ".fam")),
     "ped": ((".ped", ".ped.gz"), (".map", ".map.gz")),
     "vcf": ((".vcf.gz", ".vcf.bgz", ".vcf", ".bcf", ".bcf.gz"),),
-    "npy": ((".npy",),),
 }
-HARD_CALL_THRESHOLD = 0.1
-
 _SIDE_FILES = (".tbi", ".csi", ".idx", ".log", ".nosex", ".md5")
 _UNREAD = {
     ".bgen": "plink2 --bgen FILE ref-first --make-pgen",
@@ -179,5 +176,5 @@ def _not_genotypes(path: Path) -> InputError:
         if path.name.lower().endswith(ending):
             return InputError(f"{path}: snpcore does not read {ending} files; convert it with `{command}`")
     return InputError(
-        f"{path}: not a genotype file; snpcore reads VCF, BCF, PLINK .bed, .ped and .pgen, and consumer raw files"
+        f"{path}: not a genotype file; snpcore reads VCF, BCF, .bed, .ped, .pgen and consumer raw files"
     )

@@ -280,7 +280,7 @@ def _listed(table: Table, source: Source, known: Sequence[str]) -> pl.Series:
         return table.frame[column]
     if table.has_header and len(table.columns) > 1 and known:
         raise InputError(
-            f"{table.name}: name the column to use {shown(known, 3)}; its columns are {shown(table.columns, 12)}"
+            f"{table.name}: name the column to use {shown(known, 3)}; it has {shown(table.columns, 12)}"
         )
     numeric = any(table.numbers(column, strict=False).count() for column in table.columns[1:])
     if table.separator is None or table.has_header or (numeric and len(table) > 1):
