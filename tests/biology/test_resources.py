@@ -76,7 +76,7 @@ def test_resources_are_fetched_once_and_used_by_name(server, cli):
     }
     result = snpcore.annotate(variants_at(10_100, 31_600), "genes")
     assert result.loci.select("genes", "region").rows() == [("ALPHA", "5' UTR"), ("BETA", "coding")]
-    assert result.build == "GRCh38"
+    assert str(result.build) == "GRCh38"
 
 
 def test_every_resource_downloads(server):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -25,19 +26,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Annotation(Result):
-    """`table` has a row for each variant and gene, `loci` for each locus, and `traits` for each report.
+    """`table` has a row for each variant and gene. Its `locus` counts the loci from 1.
 
-    `traits` is None unless a file of traits was given. `vcf` is the text of a VCF of the variants, for VEP.
+    `traits` has a row for each report, and is None unless a file of traits was given. `variants` are the
+    leads and proxies on `build`, which is the chain's target if there was one.
     """
 
     NAMES = ("annotation.html", "annotation.tsv", "locus_genes.tsv", "known_traits.tsv", "loci.vcf")
 
-    table: pl.DataFrame = field(repr=False)
-    loci: pl.DataFrame
+    table: pl.DataFrame
     traits: pl.DataFrame | None = field(repr=False)
-    vcf: str = field(repr=False)
+    variants: pl.DataFrame = field(repr=False)
+    build: builds.Build
     gene_file: str | None
-    build: str | None
+
+    @cached_property
+    def loci(self) -> pl.DataFrame:
+        """A row for each locus."""
+        return _by_locus(self.table)
+
+    @property
+    def vcf(self) -> str:
+        """The text of a VCF of the variants, for VEP."""
+        return effects.vcf_text(self.variants, self.build)
 
     @property
     def files(self) -> dict[str, pl.DataFrame | str]:
@@ -133,20 +144,13 @@ def annotate_loci(
     reports = None
     if maps.traits:
         table, reports = _with_traits(table, variants, maps, placement, trait_window)
-    table = table.sort("locus", "row", maintain_order=True)
-    build = maps.chain.target if maps.chain else placement.build
-    return Annotation(
-        table.drop("locus", "row"),
-        _by_locus(loci, table),
-        reports,
-        effects.vcf_text(lifted, build),
-        maps.genes.name if maps.genes else None,
-        _build_name(maps.genes.build if maps.genes else build),
+    table = table.sort("locus", maintain_order=True).select(pl.exclude("locus", "row"), pl.col("locus") + 1)
+    build = (
+        maps.chain.target
+        if maps.chain
+        else placement.build or (maps.genes.build if maps.genes else builds.Build())
     )
-
-
-def _build_name(build: builds.Build) -> str | None:
-    return str(build) if build else None
+    return Annotation(table, reports, lifted, build, maps.genes.label if maps.genes else None)
 
 
 def _genes(variants: pl.DataFrame, genes: Genes) -> list[pl.DataFrame]:
@@ -203,20 +207,27 @@ def _with_traits(
     return table, reports.filter(~of_gene | first).select("lead_id", "variant_id", *list(known.COLUMNS)[1:])
 
 
-def _by_locus(loci: Loci, table: pl.DataFrame) -> pl.DataFrame:
+def _by_locus(table: pl.DataFrame) -> pl.DataFrame:
     """A row for each locus: the lead's own facts, and the genes and traits of all its variants."""
-    columns = {
-        "gene": _listed("gene").alias("genes"),
-        "region": pl.col("region").first(),
-        "distance": pl.col("distance").first(),
-        "coding_gene": _listed(pl.col("coding_gene").str.split(",").explode()).alias("coding_genes"),
-        "element_class": pl.col("element_class").first(),
-        "element_distance": pl.col("element_distance").first(),
-        "consequence": pl.col("consequence").first(),
-        "regulomedb_rank": pl.col("regulomedb_rank").min(),
-        "traits": _listed(pl.col("traits").str.split("; ").explode(), "; "),
-    }
-    summary = table.group_by("locus", maintain_order=True).agg(
-        value for name, value in columns.items() if name in table
+    own = ["region", "distance", "element_class", "element_distance", "consequence", "regulomedb_rank"]
+    leads = table.filter(pl.col("locus").is_first_distinct())
+    found = leads.select("locus", "variant_id", "chrom", "pos", *(name for name in own if name in table))
+    for column, name, separator in (
+        ("gene", "genes", ","),
+        ("coding_gene", "coding_genes", ","),
+        ("traits", "traits", "; "),
+    ):
+        if column in table:
+            cells = table.select("locus", pl.col(column).str.split(separator).alias(name)).explode(name)
+            listed = cells.drop_nulls().unique(maintain_order=True).group_by("locus").agg(name)
+            found = found.join(
+                listed.with_columns(pl.col(name).list.join(separator)),
+                on="locus",
+                how="left",
+                maintain_order="left",
+            )
+    return found.select(
+        pl.col("variant_id", "chrom", "pos"),
+        pl.col("^genes$"),
+        pl.exclude("locus", "variant_id", "chrom", "pos", "genes"),
     )
-    return loci.table.select("variant_id", "chrom", "pos").hstack(summary.drop("locus"))

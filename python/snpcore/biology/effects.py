@@ -75,8 +75,9 @@ def vcf_text(variants: pl.DataFrame, build: builds.Build) -> str:
         *(f"##contig=<ID={name}>" for name in rows["chrom"].unique(maintain_order=True)),
         '##INFO=<ID=PR,Number=0,Type=Flag,Description="REF is provisional, not checked against the genome">',
         "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO",
-        *rows.select(body).to_series().drop_nulls(),
     ]
+    if rows.height:
+        lines.append(rows.select(body.str.join("\n")).item())
     return "\n".join(lines) + "\n"
 
 

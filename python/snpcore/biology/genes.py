@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from snpcore.biology import builds
@@ -73,19 +74,36 @@ class Genes:
     ids: pl.DataFrame
     build: builds.Build
 
+    @property
+    def label(self) -> str:
+        """The file and its build, for a methods paragraph."""
+        return Path(self.name).name + (f", {self.build}" if self.build else "")
+
     def coding(self) -> pl.DataFrame | None:
         """The protein-coding rows of `table`, or None if the file does not say which they are."""
         rows = self.table.filter(_CODING)
         return rows if rows.height else None
 
     def near(self, variants: pl.DataFrame) -> pl.DataFrame:
-        """For each variant's `row`, the genes that hold it or else lie nearest, and its `region` in each."""
+        """For each variant's `row`, the genes that hold it or else lie nearest, and its `region` in each.
+
+        A variant's protein-coding genes come first.
+        """
         hits = closest(variants, self.table)
-        pairs = self.table[hits.feature].with_columns(
-            row=hits.variant, distance=hits.distance, pos=variants["pos"].gather(hits.variant)
+        noncoding = ~self.table.select(_CODING.fill_null(False)).to_series().to_numpy()
+        order = np.argsort((2 * hits.variant + noncoding[hits.feature]) * self.table.height + hits.feature)
+        row, feature, distance = (column[order] for column in hits)
+        pairs = self.table.drop("symbol", "chrom", "end")[feature]
+        pairs = pairs.with_columns(row=row, distance=distance, pos=variants["pos"].gather(row))
+        # PLINK's lists have some genes on both X and XY.
+        pairs = pairs.filter(
+            (pl.col("row").ne_missing(pl.col("row").shift())) | (pl.col("key") != pl.col("key").shift())
         )
-        pairs = pairs.unique(["row", "key"])  # PLINK's lists have some genes on both X and XY
-        pairs = pairs.join(self._regions(variants, pairs.filter(distance=0)), on=["row", "key"], how="left")
+        if self.parts.is_empty():
+            pairs = pairs.with_columns(region=pl.lit(None, pl.String))
+        else:
+            regions = self._regions(variants, pairs.filter(distance=0))
+            pairs = pairs.join(regions, on=["row", "key"], how="left", maintain_order="left")
         upstream = (pl.col("pos") < pl.col("start")) == (pl.col("strand") == "+")
         region = (
             pl.when(pl.col("distance") == 0)
@@ -94,8 +112,7 @@ class Genes:
             .then(pl.lit("intergenic"))
             .otherwise(pl.when(upstream).then(pl.lit("upstream")).otherwise(pl.lit("downstream")))
         )
-        pairs = pairs.with_columns(region=region).sort("row", ~_CODING.fill_null(False), "start", "key")
-        return pairs.select("row", "gene", "gene_id", "entrez", "biotype", "distance", "region")
+        return pairs.select("row", "gene", "gene_id", "entrez", "biotype", "distance", region=region)
 
     def _regions(self, variants: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
         """The first of `REGIONS` that any transcript gives each (row, key), if the gene has exons."""
@@ -158,7 +175,7 @@ def read_genes(source: Source) -> Genes:
         gene_id=unversioned(pl.col("gene_id")), strand=pl.col("strand").replace_strict(_STRANDS, default=None)
     )
     apart = (pl.col("start") > pl.col("end").cum_max().shift()).fill_null(False).cum_sum()
-    table = rows.sort("start")
+    table = rows.sort("start", "key", maintain_order=True)
     if table.select(pl.struct("key", "chrom").is_duplicated().any()).item():
         repeated = pl.len().over("key", "chrom") > 1
         merged = (

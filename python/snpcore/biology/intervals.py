@@ -56,7 +56,11 @@ def holding(variants: pl.DataFrame, features: pl.DataFrame) -> Hits:
 
 def closest(variants: pl.DataFrame, features: pl.DataFrame) -> Hits:
     """Every feature that holds each variant or, if none does, all the nearest on its chromosome."""
-    point, start, end = coordinates(variants, features)
+    return closest_on_line(*coordinates(variants, features))
+
+
+def closest_on_line(point: Ints, start: Ints, end: Ints) -> Hits:
+    """`closest`, for what `coordinates` gives."""
     inside = _holding(point, start, end)
     outside = point >= 0
     outside[inside.variant] = False

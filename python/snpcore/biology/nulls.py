@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import bdtrc, gammaln
 
 from snpcore.biology.gene_sets import incidence
-from snpcore.biology.intervals import Ints, closest, coordinates, ranges
+from snpcore.biology.intervals import Ints, closest_on_line, coordinates, ranges
 
 Floats = NDArray[np.float64]
 
@@ -78,11 +78,11 @@ def matched_null(
     """
     rank, unit = np.asarray(priority), units["unit"].to_numpy()
     n_units = int(unit.max(initial=-1)) + 1
-    hits = closest(units, genes)
+    point, gene_start, gene_end = coordinates(units, genes)
+    hits = closest_on_line(point, gene_start, gene_end)
     variant, feature = hits.variant[hits.distance <= window], hits.feature[hits.distance <= window]
     has = incidence(unit[variant], genes["column"].to_numpy()[feature], (n_units, n_genes))
 
-    point, gene_start, gene_end = coordinates(units, genes)
     lead = point[:n_units]
     start, end = lead - LOCUS_BP // 2, lead + LOCUS_BP // 2
     local = np.abs(point[variant] - lead[unit[variant]]) <= _REACH_BP

@@ -59,8 +59,9 @@ class Placement:
 
 def require_shared_chromosome(variants: pl.DataFrame, features: pl.DataFrame, name: str) -> None:
     """Refuse a file that has nothing on any chromosome of the variants."""
-    ours = variants.select("chrom", "pos").filter(pl.col("pos") > 0).unique("chrom", maintain_order=True)
-    theirs = features.unique("chrom", maintain_order=True)
+    ours = variants.select(pl.col("chrom").filter(pl.col("pos") > 0).unique(maintain_order=True))
+    ours = ours.drop_nulls().with_columns(pos=1)
+    theirs = features.select(pl.col("chrom").unique(maintain_order=True)).with_columns(start=1, end=1)
     if ours.height and not len(closest(ours, theirs).variant):
         raise InputError(
             f"{name}: its chromosomes ({shown(theirs['chrom'], 3)}) include none of the variants' "

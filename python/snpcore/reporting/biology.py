@@ -1,6 +1,5 @@
 """The parts of a page that show annotation and enrichment, and their findings and methods in words."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -90,10 +89,7 @@ def add_annotation(page: Page, result: "Annotation") -> None:
 def annotation_methods(result: "Annotation") -> str:
     if result.gene_file is None:
         return ""
-    source = Path(result.gene_file).name + (f", {result.build}" if result.build else "")
-    return (
-        f"Each lead variant and its proxies were assigned the genes that hold them or lie nearest ({source})."
-    )
+    return f"Each lead variant and its proxies were assigned the genes that hold them or lie nearest ({result.gene_file})."
 
 
 def annotation_page(result: "Annotation") -> Page:
