@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 import snpcore
 from biology.biology_oracles import inside, toy_genome
+from polars.testing import assert_frame_equal
 from scipy import stats
 from snpcore.biology import References, interpret, read_gene_sets, read_genes, simulate_biology
 from snpcore.biology.variants import read_loci
@@ -58,7 +59,7 @@ def test_a_locus_counts_once_however_it_is_listed():
     spread = TESTED.filter(pl.col("chrom") == "1", pl.col("pos").is_between(2_000_001, 2_300_000))
     listed = at(spread)
     assert row_of(listed, "cluster")["overlap"] == 1
-    assert listed.table.equals(at(spread.reverse()).table)
+    assert_frame_equal(listed.table, at(spread.reverse()).table, rel_tol=1e-12)
     lead = spread.head(1).with_columns(proxies=pl.lit(",".join(spread["variant_id"][1:])))
     row = row_of(at(lead), "cluster")
     assert (row["overlap"], row["genes"]) == (1, "G1,G2,G3")

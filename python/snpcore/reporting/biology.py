@@ -89,7 +89,7 @@ def add_annotation(page: Page, result: "Annotation") -> None:
 def annotation_methods(result: "Annotation") -> str:
     if result.gene_file is None:
         return ""
-    return f"Each lead variant and its proxies were assigned the genes that hold them or lie nearest ({result.gene_file})."
+    return f"Leads and proxies were assigned the genes that hold them or lie nearest ({result.gene_file})."
 
 
 def annotation_page(result: "Annotation") -> Page:

@@ -80,10 +80,10 @@ class Axis:
 
     def share(self, values: ArrayLike) -> Floats:
         """How far along the axis each value lies, from 0 to 1."""
+        data = floats(values)
         if not self.log:
-            return (floats(values) - self.low) / (self.high - self.low)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(floats(values) / self.low) / math.log(self.high / self.low)
+            return (data - self.low) / (self.high - self.low)
+        return np.log(np.where(data > 0, data, np.nan) / self.low) / math.log(self.high / self.low)
 
 
 def fit_axis(
