@@ -28,7 +28,7 @@ from snpcore.genotypes import Genotypes
 from snpcore.inputs import plink
 from snpcore.inputs.people import FILE_ENDING
 from snpcore.inputs.scratch import scratch_folder, start_bed
-from snpcore.inputs.sources import looks_raw
+from snpcore.inputs.sources import looks_raw, natural_order
 from snpcore.tables import open_bytes
 
 log = logging.getLogger("snpcore")
@@ -109,7 +109,7 @@ def _raw_files(path: Path) -> list[_RawFile]:
     if found[0].read(4) == b"PK\3\4":
         with _zip_errors(path), zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not PurePosixPath(name).name.startswith(".")]
-        found = [_RawFile(path, Path(f"{path}/{name}"), name) for name in sorted(names)]
+        found = [_RawFile(path, Path(f"{path}/{name}"), name) for name in sorted(names, key=natural_order)]
     raw = [file for file in found if looks_raw(file.read(_HEAD_BYTES))]
     if not raw:
         raise InputError(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import polars as pl
 
@@ -46,11 +47,16 @@ class People:
     def keys(self, samples: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
         """A key for each of `samples` and for each row. The two are equal where they are one person."""
         ours, theirs = _plain_ids(samples), _plain_ids(self.ids())
-        options = list(_spellings(ours, theirs))
-        own, other = max(options, key=lambda keys: keys[0].is_in(keys[1].implode()).sum())
-        # One openSNP user may have several files, but otherwise a key must pick out one sample.
-        clash = own.is_duplicated() & own.is_in(other.implode())
-        if clash.any() and own is not options[-1][0]:
+        pairs = ours["FID"] + " " + ours["IID"], theirs["FID"] + " " + theirs["IID"]
+        # With families on both sides, person 1 of one family is not person 1 of another.
+        by_family = all(map(has_families, (ours, theirs))) or any(
+            has_families(ids) and ids["IID"].is_duplicated().any() for ids in (ours, theirs)
+        )
+        options = chain([pairs] * by_family, _spellings(ours, theirs))
+        own, other = next((keys for keys in options if keys[0].is_in(keys[1].implode()).any()), pairs)
+        # Two samples may share a key only if their own ids differ, as an openSNP user's files do.
+        clash = pl.DataFrame({"key": own, "id": ours["IID"]}).is_duplicated() & own.is_in(other.implode())
+        if clash.any():
             fix = (
                 "give them distinct ids"
                 if self.family_column
@@ -116,19 +122,9 @@ def has_families(ids: pl.DataFrame) -> bool:
 
 def _spellings(ours: pl.DataFrame, theirs: pl.DataFrame) -> Iterator[tuple[pl.Series, pl.Series]]:
     """The ways in which two files may spell one person, the plainest first."""
-
-    def both(ids: pl.DataFrame, joint: str) -> pl.Series:
-        return ids["FID"] + joint + ids["IID"]
-
-    pairs = both(ours, " "), both(theirs, " ")
-    # With families on both sides, person 1 of one family is not person 1 of another.
-    by_family = has_families(ours) or ours["IID"].is_duplicated().any() or has_families(theirs)
-    if by_family and pairs[0].is_in(pairs[1].implode()).any():
-        yield pairs
-    else:
-        yield ours["IID"], theirs["IID"]
-    yield ours["IID"], both(theirs, "_")  # as PLINK names the samples of a VCF
-    yield both(ours, "_"), theirs["IID"]
+    yield ours["IID"], theirs["IID"]
+    yield ours["IID"], theirs["FID"] + "_" + theirs["IID"]  # as PLINK names the samples of a VCF
+    yield ours["FID"] + "_" + ours["IID"], theirs["IID"]
     yield ours["IID"], theirs["IID"].str.replace(FILE_ENDING, "")  # consumer files, listed by name
     yield ours["IID"].str.replace(r"^user(\d+)_file\d+.*", "$1"), theirs["IID"]  # openSNP's file names
 

@@ -38,7 +38,32 @@ _SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 
 def read_bed(bed: Path, bim: Path, fam: Path) -> Cohort:
     variants, samples = read_bim(bim), read_fam(fam)
-    return Cohort(Genotypes.open_bed(bed, samples.height, variants.height), variants, samples)
+    genotypes = Genotypes.open_bed(bed, samples.height, variants.height)
+    _check_last_byte(bed, fam, genotypes)
+    return Cohort(genotypes, variants, samples)
+
+
+def _check_last_byte(bed: Path, fam: Path, genotypes: Genotypes) -> None:
+    """A .fam that lost or gained a line may still fit the size of its .bed, as four samples share a byte.
+
+    Then the padding of the rows holds a person's calls, or the last person has nothing but padding.
+    """
+    n_samples, n_variants = genotypes.shape
+    if n_variants < 30:
+        return
+    rows = np.memmap(bed, np.uint8, "r", 3, (n_variants, -(-n_samples // 4)))[:: n_variants // 100 + 1]
+    ends, used = np.array(rows[:, -64:]), (n_samples - 1) % 4 + 1
+    slots = ends[:, -1].astype(int) >> 2 * (used - 1)
+    last, spare, others = slots & 3, slots >> 2 & 3, ends & 3
+    # Padding is one value throughout, or else noise, of which a quarter reads as missing.
+    if spare.min() < spare.max() and np.mean(spare == 1) < 0.1:
+        problem = "it holds calls for more samples than"
+    # Two copies of A1 everywhere is padding if A1 is the rare allele, but a parent if this is a cross.
+    elif used > 1 and not last.any() and np.mean(others == 3) > 2 * np.mean(others == 0) + 0.3:
+        problem = "it holds no calls for the last of"
+    else:
+        return
+    raise InputError(f"{bed}: {problem} the {n_samples:,} in {fam}; the files do not belong together")
 
 
 def read_ped(ped: Path, map_file: Path) -> Cohort:

@@ -73,7 +73,7 @@ def find_filesets(source: PathLike | Sequence[PathLike]) -> list[Fileset]:
     return list({os.path.realpath(fileset.paths[0]): fileset for fileset in found}.values())
 
 
-def _natural(path: object) -> list[tuple[int, str]]:
+def natural_order(path: object) -> list[tuple[int, str]]:
     """Sorts chr2 before chr10."""
     parts = re.findall(r"\d+|\D+", str(path))
     return [(len(part), part) if part.isdecimal() else (1000, part) for part in parts]
@@ -91,8 +91,8 @@ def _expand(name: str, among_others: bool) -> list[Fileset]:
             return [_from_file(by_prefix[0])]
     if name and path.is_dir():
         return _from_folder(path)
-    matches = sorted(glob.glob(name), key=_natural)
-    matches = matches or sorted(filter(_format_of, glob.glob(f"{name}.*")), key=_natural)
+    matches = sorted(glob.glob(name), key=natural_order)
+    matches = matches or sorted(filter(_format_of, glob.glob(f"{name}.*")), key=natural_order)
     if not matches:
         raise InputError(
             f"{name}: no such file or folder, nor a .bed, .pgen, .ped, .vcf or .bcf with this prefix"
@@ -137,7 +137,7 @@ def _from_folder(folder: Path) -> list[Fileset]:
     """A folder of consumer files, at any depth, or else of one file a chromosome."""
     files = [
         path
-        for path in sorted(folder.rglob("*"), key=_natural)
+        for path in sorted(folder.rglob("*"), key=natural_order)
         if path.is_file()
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
     ]

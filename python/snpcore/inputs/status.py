@@ -116,7 +116,9 @@ def _why_no_status(counts: Counter[str], mapped: bool) -> str:
         cause = "--case and --control do not give both cases and controls"
     elif len(present) > 3 and not numbers.null_count():
         cause = "this is a quantitative trait, and cases and controls are needed"
-    elif len(present) == 1 or {value for value, _ in present} == {"0", "1"}:
+    elif {value for value, _ in present} == {"0", "1"}:
+        cause = "there is one class only: other rows have 2, so 0 means missing"
+    elif len(present) == 1:
         cause = "there is one class only, and cases and controls are needed"
     else:
         cause = "it is not clear who is a case"

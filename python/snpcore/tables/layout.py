@@ -3,8 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 from snpcore.tables.cells import MISSING_WORDS, NUMBER, name_key
 
@@ -41,23 +42,28 @@ def _commonest(counts: Sequence[int]) -> int:
     return Counter(reversed(counts)).most_common(1)[0][0] if counts else 0
 
 
-def find_separator(lines: Sequence[str], known: Collection[str], comment: str) -> str:
-    """The separator that gives the most rows one width. Known column names, then order, settle a tie."""
-    lines = [line for line in lines if line.strip()]
-    if lines and (told := re.fullmatch(r'"?sep=([\t;,|])"?', lines[0].strip(" "))):
-        return told[1]
-    body = [line for line in lines if not (comment and line.startswith(comment))] or lines
+def find_separator(lines_for: Callable[[str], Sequence[str]], known: Collection[str], comment: str) -> str:
+    """The separator that shows a header of known names, or else gives the most rows one width.
 
-    def merit(separator: str) -> tuple[float, int]:
-        widths = [len(split(line, separator)) for line in body]
-        width = _commonest(widths)
-        if width < 2:
-            return 0, 0
+    `lines_for(separator)` are the first lines, in which a cell between quotes is on one line.
+    """
+    first = next((line for line in lines_for(";") if line.strip()), "")
+    if told := re.fullmatch(r'"?sep=([\t;,|])"?', first.strip(" ")):
+        return told[1]
+
+    def merit(separator: str) -> tuple[bool, float, int]:
+        lines = [line for line in lines_for(separator) if line.strip()]
+        remarks = sum(1 for _ in takewhile(lambda line: comment and line.startswith(comment), lines[:-1]))
+        rows = [split(line, separator) for line in lines[max(remarks - 1, 0) :]]
+        tops = pairwise(rows[:MAX_TITLE_ROWS])
+        headers = [(_hits(row, known), len(row)) for row, below in tops if len(row) == len(below) > 1]
+        hits, width = max(headers, default=(0, 0))
+        widths = [len(row) for row in rows[remarks > 0 :]]
+        width = width if hits > 1 else _commonest(widths)
         # A spreadsheet pads every row, but typed rows may lack their last cells or end in a separator.
         slack = 0 if separator == SPACES else 0.9
-        fit = sum(1 if found == width else slack * (found > 1) for found in widths)
-        top = (split(line, separator) for line in body[:MAX_TITLE_ROWS])
-        return fit, max((_hits(row, known) for row in top if len(row) == width), default=0)
+        fit = sum(1 if found == width else slack * (found > 1) for found in widths) / max(len(widths), 1)
+        return hits > 1, fit * (width > 1), hits
 
     return max(SEPARATORS, key=merit)
 
@@ -128,13 +134,16 @@ def find_layout(rows: Sequence[Row], known: Collection[str], header: bool | None
     if header is False:
         first_row = body[0] if body else len(rows)
     elif named is None and body:
-        full = next((at for at in top if _filled(rows[at]) >= filled - 1 and at >= first_row), first_row)
-        if _looks_like_header(rows[full], [rows[at] for at in body if at > full]):
-            named = full
+        # A header may leave its first column unnamed, and so be a cell short.
+        full = next((at for at in top if _filled(rows[at]) >= filled and at >= first_row), first_row)
+        tried = [full, *(at for at in reversed(top) if at < full and _filled(rows[at]) == filled - 1)]
+        found = [at for at in tried if _looks_like_header(rows[at], [rows[n] for n in body if n > at])]
+        if found:
+            named = found[0]
         elif marked and rows[marked[0]] and (header or (width > 1 and not known)):
             named = marked[0]
         elif header:
-            named = full
+            named = next((at for at in top if at >= first_row and _extent(rows[at]) >= width), full)
 
     below = [rows[at] for at in body if at > (first_row - 1 if named is None else named)]
     if named is None:

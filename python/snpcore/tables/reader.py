@@ -127,11 +127,16 @@ def _file_tables(path: str | os.PathLike[str], request: _Request, chunk_bytes: i
 
 def _text_layout(data: bytes, name: str, request: _Request) -> tuple[str, Layout, list[str]]:
     """The separator, the layout and the lines above the header."""
-    lines = _first_lines(data, request.comment, name)
-    separator = request.separator or find_separator(lines, request.keys, request.comment)
-    if any('"' in line for line in lines):
-        head = data[: 2 * sum(map(len, lines)) + SAMPLE_BYTES]
-        lines = _first_lines(delimited.shield_quoted(head, separator), request.comment, name)
+    plain = _first_lines(data, request.comment, name)
+
+    def lines_for(separator: str) -> list[str]:
+        if not any('"' in line for line in plain):
+            return plain
+        head = data[: 2 * sum(map(len, plain)) + SAMPLE_BYTES]
+        return _first_lines(delimited.shield_quoted(head, separator), request.comment, name)
+
+    separator = request.separator or find_separator(lines_for, request.keys, request.comment)
+    lines = lines_for(separator)
     rows = [[delimited.unshield(cell, separator) for cell in split(line, separator)] for line in lines]
     layout = find_layout(rows, request.keys, request.header, request.comment)
     if not layout.width:
