@@ -186,7 +186,7 @@ def _align_thoroughly(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment
     called = pl.Series(_column(target, "n_alleles") != 0)
     found.fate[pairs.filter(~called.gather(pairs["j"]))["i"]] = _UNCALLED
     pairs = pl.concat([placed, loose])
-    merits = ["in_place", "complete", "straight", "same_id", ~pl.col("straight_swapped")]
+    merits = [*map(pl.col, ("in_place", "complete", "straight", "same_id")), ~pl.col("straight_swapped")]
     pairs = (
         pairs.filter(called.gather(pairs["j"]))
         .sort("i", *merits, "j", descending=[False, *[True] * len(merits), False])

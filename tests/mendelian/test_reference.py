@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-
 from snpcore.mendelian.qtl_tables import read_qtl
 
 EXACT = [

@@ -8,7 +8,7 @@ import snpcore
 EXAMPLES = """\
   snpcore smr --bfile 1000G_EUR --gwas-summary amd.ma --beqtl-summary blood --out amd
   snpcore smr --bfile 1000G_EUR --gwas-summary results/ other.vcf.gz --beqtl-summary eQTLGen.txt.gz --out both
-  snpcore smr --heidi-off --gwas-summary GCST90000123.tsv.gz --beqtl-summary Retina.allpairs.txt.gz --out quick
+  snpcore smr --heidi-off --gwas-summary GCST90000123.tsv.gz --beqtl-summary allpairs.txt.gz --out quick
 """
 
 _NUMBERS = [
@@ -57,11 +57,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--match",
         choices=["auto", "id", "position"],
-        help="id: as the SMR program; position: also on the other strand; auto (default): id where there are ids",
+        help="id: as the SMR program; position: on either strand; auto (default): id where there are ids",
     )
     add("--network", metavar="F", help="a gene network, to draw the significant genes in")
     add(
-        "--gene-ids",
+        "--ids",
         metavar="F",
         help="a table of gene ids and symbols, if the network's differ from the probes'",
     )

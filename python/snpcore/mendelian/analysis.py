@@ -55,7 +55,7 @@ def smr(
     extract_probe: Source = None,
     exclude_probe: Source = None,
     network: Source = None,
-    gene_ids: Source = None,
+    ids: Source = None,
     threads: int | None = None,
 ) -> SmrResults:
     """Tests whether the expression of each gene mediates a GWAS signal: SMR and HEIDI (Zhu 2016).
@@ -85,7 +85,7 @@ def smr(
         extract_snp, exclude_snp: variant ids of the eQTL study, as a file or a list.
         extract_probe, exclude_probe: probe ids or gene names, as a file or a list.
         network: a gene network, as `prioritize` takes it, to draw the significant genes in.
-        gene_ids: a table of gene ids and symbols, where the network names genes otherwise than the probes do.
+        ids: a table of gene ids and symbols, where the network names genes otherwise than the probes do.
     """
     settings = Settings(
         cis_wind, peqtl_smr, peqtl_heidi, ld_lower_limit, ld_upper_limit, heidi_min_m, heidi_max_m, heidi_mtd,
@@ -96,7 +96,7 @@ def smr(
     if heidi_off and maf:
         log.warning("--maf filters by the LD panel, which --heidi-off does not use, so it has no effect")
     studies = dict(_studies(gwas_summary))
-    inputs = [*studies.values(), extract_snp, exclude_snp, extract_probe, exclude_probe, gene_ids]
+    inputs = [*studies.values(), extract_snp, exclude_snp, extract_probe, exclude_probe, ids]
     if out is not None:
         output.check_files(output_paths(out, list(studies)), inputs=[*inputs, beqtl_summary])
 
@@ -112,7 +112,7 @@ def smr(
         if network is not None:
             from snpcore.network.graph import read_network
 
-            interactions = read_network(network, gene_ids=gene_ids)
+            interactions = read_network(network, ids=ids)
             inputs += interactions.sources
         panel = None
         if not heidi_off:

@@ -50,7 +50,8 @@ def read_besd(prefix: str) -> Qtl:
         if start == 64 and header[2:] != [variants.height, probes.height]:
             raise InputError(
                 f"{besd}: it holds {header[2]:,} variants and {header[3]:,} probes, but {esi.name} lists "
-                f"{variants.height:,} and {epi.name} {probes.height:,}; use the three files that were made together"
+                f"{variants.height:,} and {epi.name} {probes.height:,}; "
+                "use the three files that were made together"
             )
         if sparse:
             body = start + 8 * (2 * probes.height + 2)

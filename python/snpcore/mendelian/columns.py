@@ -1,6 +1,5 @@
 """What the columns of summary statistics mean, under the names that each program gives them."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 
@@ -9,21 +8,20 @@ import polars as pl
 from scipy.special import ndtri_exp
 
 from snpcore.errors import InputError
-from snpcore.stats import Z_95, Array, log_two_sided_p
+from snpcore.stats import Z_95, Array
 from snpcore.tables import Source, Table, read_chunks, read_table, shown
-
-log = logging.getLogger("snpcore")
 
 # Within a row, the earliest name that a table has is taken.
 NAMES = {
-    "variant_id": "rsid hm_rsid rs_id_dbSNP155_GRCh38p13 rs_id_dbSNP151_GRCh38p7 SNP MarkerName variant_id ID "
-    "SNPID MarkerID marker variant",
+    "variant_id": "rsid rsids hm_rsid rs_id_dbSNP155_GRCh38p13 rs_id_dbSNP151_GRCh38p7 SNP MarkerName "
+    "variant_id ID SNPID MarkerID marker variant",
     "chrom": "chrom chr chromosome SNPChr",
     "pos": "pos bp position base_pair_location SNPPos GENPOS",
     "a1": "effect_allele EA AssessedAllele A1 Allele1 ALT",
     "a2": "other_allele non_effect_allele NEA OA OMITTED A2 Allele0 Allele2 AX",
     "reference": "REF",
-    "frequency": "effect_allele_frequency EAF freq frq frequency A1_FREQ Freq1 FREQ_EFFECT AF AF1 AF_Allele2",
+    "frequency": "effect_allele_frequency EAF freq frq frequency A1_FREQ Freq1 FREQ_EFFECT AF AF1 af_alt "
+    "AF_Allele2",
     "beta": "beta b slope effect log_odds logOR",
     "ratio": "odds_ratio OR hazard_ratio",
     "se": "se standard_error slope_se LOG(OR)_SE StdErr sebeta",
@@ -31,7 +29,7 @@ NAMES = {
     "lower": "ci_lower L95",
     "upper": "ci_upper U95",
     "p": "p p_value pval pval_nominal P_BOLT_LMM P_BOLT_LMM_INF",
-    "log_p": "neg_log_10_p_value LOG10P mlogp nlog10p LP",
+    "log_p": "neg_log_10_p_value NEG_LOG10_P LOG10P mlogp nlog10p LP",
     "n": "n NrSamples OBS_CT NMISS sample_size",
     "test": "TEST",
 }
@@ -48,7 +46,7 @@ def pieces(source: Source, known: Sequence[str], name: str) -> Iterator[Table]:
         yield from read_chunks(source, known, name=name)
         return
     try:
-        for batch in pl.scan_parquet(source, glob=False).collect_batches(chunk_size=_PARQUET_ROWS):
+        for batch in pl.scan_parquet(os.fspath(source), glob=False).collect_batches(chunk_size=_PARQUET_ROWS):
             yield read_table(batch, known, only_known=True, name=os.fspath(source))
     except pl.exceptions.PolarsError as cause:
         raise InputError(
@@ -78,9 +76,8 @@ def variants_of(table: Table) -> pl.DataFrame:
     )
     pos = table.integers(column) if (column := find(table, "pos")) else None
     if ids is None and (chrom is None or pos is None):
-        raise InputError(
-            f"{table.name}: no column names or places the variants; add SNP or rsid, or chr and pos"
-        )
+        fix = "add SNP or rsid, or chr and pos" if table.has_header else "add a header line"
+        raise InputError(f"{table.name}: no column names or places the variants; {fix}")
     if table.find("AF_Allele2"):  # SAIGE alone counts its second allele
         a1, a2 = a2, a1
     if a2 is None and a1 is not None and reference is not None:
@@ -115,17 +112,21 @@ def variants_of(table: Table) -> pl.DataFrame:
     return frame.with_columns(pl.col("a1", "a2").str.to_uppercase(), pl.when(named).then("variant_id"))
 
 
+def variant_names() -> pl.Expr:
+    """Each variant's id, or its place and alleles if it has none."""
+    return pl.coalesce("variant_id", pl.concat_str("chrom", "pos", "a2", "a1", separator=":"))
+
+
 def _frequencies(table: Table) -> pl.Series:
     if column := find(table, "frequency"):
         values = table.numbers(column).replace(-9, None)
         table.check(~values.is_between(0, 1), column, "is not a frequency from 0 to 1")
         return values
     if (count := table.find("ac")) and (total := table.find("an")):
-        # Early releases of the eQTL Catalogue have the two columns under each other's names.
-        pair = pl.DataFrame([table.numbers(count), table.numbers(total)])
-        return (pair.min_horizontal() / pair.max_horizontal()).set(
-            pair[count].is_null() | pair[total].is_null(), None
-        )
+        # Early releases of the eQTL Catalogue count the minor allele, whichever that is.
+        values = (table.numbers(count) / table.numbers(total)).fill_nan(None)
+        if (values > 0.5).any() and not (values > 1).any():
+            return values
     return pl.repeat(None, len(table), dtype=pl.Float64, eager=True)
 
 
@@ -150,7 +151,7 @@ def only_z_scores(table: Table) -> bool:
     return not (find(table, "beta") or find(table, "ratio")) and bool(find(table, "z"))
 
 
-def effects_of(table: Table, log_p: Array | None = None) -> tuple[Array, Array]:
+def effects_of(table: Table) -> tuple[Array, Array]:
     """Each row's effect and standard error, NaN where it has none.
 
     An odds ratio gives its log. A missing standard error comes from z, from the 95% interval or from p.
@@ -165,41 +166,23 @@ def effects_of(table: Table, log_p: Array | None = None) -> tuple[Array, Array]:
     column = find(table, "beta") or find(table, "ratio") or table.require("beta", "b", "odds_ratio", "z")
     beta, se = table.numbers(column).to_numpy(), numbers(table, "se")
     with np.errstate(all="ignore"):
-        ratios = find(table, "beta") is None or _are_ratios(table, column, beta, se, log_p)
+        ratios = find(table, "beta") is None
         if ratios:
             table.check(pl.Series(beta < 0), column, "is negative, which no odds ratio is")
         scale = np.log if ratios else np.asarray
         beta = scale(beta)
         if se is None:
             lower, upper = numbers(table, "lower"), numbers(table, "upper")
-            log_p = log_p_of(table) if log_p is None else log_p
             if z is not None:
                 se = np.abs(beta / z)
             elif lower is not None and upper is not None:
                 se = (scale(upper) - scale(lower)) / (2 * Z_95)
-            elif log_p is not None:
+            elif (log_p := log_p_of(table)) is not None:
                 se = np.abs(beta / ndtri_exp(log_p - np.log(2)))
             else:
                 raise InputError(f"{table.name}: no column gives a standard error, z or p; add one named se")
     usable = np.isfinite(beta) & np.isfinite(se) & (se > 0)
     return np.where(usable, beta, np.nan), np.where(usable, se, np.nan)
-
-
-def _are_ratios(table: Table, column: str, beta: Array, se: Array | None, log_p: Array | None) -> bool:
-    """Whether a column named as betas holds odds ratios: all above 0, and their logs fit the p-values."""
-    given = beta[np.isfinite(beta)]
-    if log_p is None or not len(given) or given.min() <= 0:
-        return False
-    if se is None or not np.isfinite(beta + se + log_p).any():
-        ratios = len(given) >= 20 and abs(np.median(given) - 1) < 0.1
-    else:
-        as_beta, as_ratio = (
-            np.nanmedian(np.abs(log_two_sided_p(b / se) - log_p)) for b in (beta, np.log(beta))
-        )
-        ratios = as_ratio < as_beta
-    if ratios:
-        log.warning("%s: column %s holds odds ratios, so their logs are used", table.name, column)
-    return bool(ratios)
 
 
 def genotype_sd(frequency: Array) -> Array:

@@ -1,5 +1,6 @@
 """Reads GWAS results: .ma, GWAS-SSF, GWAS-VCF, PLINK's, snpcore's own and other tables with named columns."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -11,8 +12,10 @@ import polars as pl
 
 from snpcore.errors import InputError
 from snpcore.mendelian import columns
-from snpcore.stats import log_two_sided_p
+from snpcore.stats import Array, log_two_sided_p
 from snpcore.tables import Source, Table, name_key, open_bytes, read_table
+
+log = logging.getLogger("snpcore")
 
 _MA = {
     "SNP": "variant_id",
@@ -126,7 +129,7 @@ def _results(table: Table) -> pl.DataFrame:
             pl.col(test).str.starts_with("ADD").fill_null(True) & ~pl.col(test).str.contains("x")
         )
     variants, log_p = columns.variants_of(table), columns.log_p_of(table)
-    beta, se = columns.effects_of(table, log_p)
+    beta, se = columns.effects_of(_with_ratios_named(table, log_p))
     if columns.only_z_scores(table):
         table.require(*columns.ALIASES["frequency"])
         spread = columns.genotype_sd(variants["frequency"].to_numpy())
@@ -135,6 +138,27 @@ def _results(table: Table) -> pl.DataFrame:
     unknown = np.isnan(log_p)
     log_p[unknown] = log_two_sided_p(beta[unknown] / se[unknown])
     return variants.with_columns(beta=beta, se=se, log_p=log_p)
+
+
+def _with_ratios_named(table: Table, log_p: Array | None) -> Table:
+    """Renames a column of betas that holds odds ratios: none is negative, and their logs fit the p-values."""
+    column = columns.find(table, "beta")
+    if column is None or columns.find(table, "ratio"):
+        return table
+    beta = table.numbers(column).to_numpy()
+    if not (beta > 0).any() or (beta <= 0).any():
+        return table
+    se = columns.numbers(table, "se")
+    with np.errstate(all="ignore"):
+        if se is not None and log_p is not None and np.isfinite(beta / se + log_p).any():
+            as_is, as_log = (np.nanmedian(abs(log_two_sided_p(b / se) - log_p)) for b in (beta, np.log(beta)))
+            ratios = as_log < as_is
+        else:
+            ratios = len(beta) >= 20 and abs(np.nanmedian(beta) - 1) < 0.1
+    if not ratios:
+        return table
+    log.warning("%s: column %s holds odds ratios, so their logs are used", table.name, column)
+    return replace(table, frame=table.frame.rename({column: "OR"}))
 
 
 def _zero_based(path: Path) -> bool:

@@ -26,11 +26,11 @@ def unit_dosages(dosages: NDArray[np.int8], dtype: type) -> Array:
 
     A missing call counts as the variant's mean, and a variant with one allele is correlated with none.
     """
-    values = dosages.astype(dtype)
+    values: Array = dosages.astype(dtype)
     if dosages.min(initial=0) >= 0:
         values -= (values @ np.ones(values.shape[1], dtype) / values.shape[1])[:, None]
     else:
-        called = (dosages >= 0).astype(dtype)
+        called: Array = (dosages >= 0).astype(dtype)
         values -= (np.einsum("ij,ij->i", values, called) / np.maximum(called.sum(axis=1), 1))[:, None]
         values *= called
     values *= (1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", values, values), 1e-9)))[:, None]

@@ -1,7 +1,7 @@
 """Brings a GWAS and an LD panel onto the variants and effect alleles of an eQTL study."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from snpcore.alleles import FATES, Alignment, Policy, align, with_frequencies
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.genotypes import Genotypes
-from snpcore.mendelian.columns import genotype_sd
+from snpcore.mendelian.columns import genotype_sd, variant_names
 from snpcore.mendelian.gwas import Gwas
 from snpcore.mendelian.qtl import Qtl
 from snpcore.mendelian.settings import Settings
@@ -19,7 +19,8 @@ from snpcore.tables import shown
 
 log = logging.getLogger("snpcore")
 
-_OTHER_BUILD_MISMATCH = 0.4  # unrelated variants at one position differ in their alleles more often than this
+# On one build, few variants at the same position differ in their alleles. Between builds, half do.
+_MOST_MISMATCHES = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Matched:
 def match_panel(qtl: Qtl, cohort: Cohort, settings: Settings) -> Panel:
     name = str(cohort.sources[0]) if cohort.sources else "the LD panel"
     variants = with_frequencies(cohort, qtl.variants)
-    found = _find(qtl.variants, variants, settings.match)
+    found = _find(qtl.variants, variants, name, settings.match)
     _require_overlap(found, qtl, name, variants)
     ids = variants["variant_id"].gather(pl.Series(found.row).replace(-1, None))
     return Panel(cohort.genotypes, found, _frequency(variants, found), ids)
@@ -65,11 +66,11 @@ def match_panel(qtl: Qtl, cohort: Cohort, settings: Settings) -> Panel:
 
 def match_gwas(qtl: Qtl, gwas: Gwas, panel: Panel | None, wanted: Array, settings: Settings) -> Matched:
     """Alleles, then the panel's minor allele frequency, then the agreement of frequencies, as in SMR."""
-    found = _find(qtl.variants, gwas.variants, settings.match)
+    found = _find(qtl.variants, gwas.variants, gwas.name, settings.match)
     if panel is not None and settings.match != "id" and 2 * found.matched.sum() < panel.found.matched.sum():
         # GTEx has no rsIDs and a .ma file no positions, but the panel has both.
         renamed = qtl.variants.with_columns(variant_id=panel.variant_id)
-        bridged = _find(renamed, gwas.variants, settings.match)
+        bridged = _find(renamed, gwas.variants, gwas.name, settings.match)
         found = bridged if bridged.matched.sum() > 2 * found.matched.sum() else found
     _require_overlap(found, qtl, gwas.name, gwas.variants)
 
@@ -100,10 +101,10 @@ def match_gwas(qtl: Qtl, gwas: Gwas, panel: Panel | None, wanted: Array, setting
     ).filter(differ)
     if failed.height > settings.diff_freq_prop * used.sum():
         raise InputError(
-            f"{gwas.name}: {failed.height:,} of {used.sum():,} variants ({failed.height / used.sum():.1%}), such as "
-            f"{shown(failed['SNP'], 3)}, differ in allele frequency by over {settings.diff_freq:g} between the data "
-            "sets; check that each gives the effect allele's frequency and that ancestries agree, or raise "
-            f"--diff-freq-prop from {settings.diff_freq_prop:g}"
+            f"{gwas.name}: {failed.height:,} of {used.sum():,} variants ({failed.height / used.sum():.1%}), "
+            f"such as {shown(failed['SNP'], 3)}, differ in allele frequency by over {settings.diff_freq:g} "
+            "between the data sets; check that each gives the effect allele's frequency and that ancestries "
+            f"agree, or raise --diff-freq-prop from {settings.diff_freq_prop:g}"
         )
     drop(differ, f"allele frequencies differ by over {settings.diff_freq:g}")
 
@@ -129,58 +130,42 @@ def describe(counts: dict[str, int]) -> str:
     return f"{used:,} of {total:,} eQTL variants used" + (f"; dropped {reasons}" if dropped else "")
 
 
-def variant_names() -> pl.Expr:
-    """Each variant's id, or its place and alleles if it has none."""
-    return pl.coalesce("variant_id", pl.concat_str("chrom", "pos", "a2", "a1", separator=":"))
-
-
-def _find(variants: pl.DataFrame, target: pl.DataFrame, match: str) -> Alignment:
+def _find(variants: pl.DataFrame, target: pl.DataFrame, name: str, match: str) -> Alignment:
     """By id as the SMR program does. Under `auto`, by position and strand too where ids cannot do it."""
-    if match == "position":
-        return align(variants, target, Policy.THOROUGH)
     by_id = align(variants, target, Policy.SMR)
-    nameless = [
-        # An id such as 1:55:A:G stands for a place, and the other file may have an rsID there.
-        frame["variant_id"].str.contains(r"^\.$|:").fill_null(True).to_numpy()
-        for frame in (variants, target)
-    ]
-    few = 2 * by_id.matched.sum() < min(variants.height, target.height)
-    if match == "id" or not (few or nameless[0].any() or nameless[1].any()):
+    # An id such as 1:55:A:G stands for a place, and the other file may have an rsID there.
+    ours, theirs = (f["variant_id"].str.contains(r"^\.$|:").fill_null(True) for f in (variants, target))
+    smaller, named = min(variants.height, target.height), by_id.counts["matched"]
+    if match == "id" or (match == "auto" and 2 * named >= smaller and not ours.any() and not theirs.any()):
         return by_id
     by_place = align(variants, target, Policy.THOROUGH)
-    if by_place.matched.sum() > 2 * by_id.matched.sum() or not by_id.matched.any():
+    placed, differing = by_place.counts["matched"], by_place.counts["alleles"]
+    met = placed + differing
+    if named < placed / 2 and met < smaller / 5 and differing > max(_MOST_MISMATCHES * met, 5):
+        raise InputError(
+            f"{name}: only {met:,} of its positions are the eQTL study's, and at {differing:,} of those the "
+            "alleles differ, so they seem to be on different genome builds; lift one over, or give both rsIDs"
+        )
+    if match == "position" or placed > 2 * named:
         return by_place
-    fill = ~by_id.matched & by_place.matched & (nameless[0] | nameless[1][by_place.row])
-    fields = ("row", "swapped", "flipped", "fate")
-    return replace(by_id, **{f: np.where(fill, getattr(by_place, f), getattr(by_id, f)) for f in fields})  # type: ignore[arg-type]
+    fill = ~by_id.matched & by_place.matched & (ours.to_numpy() | theirs.to_numpy()[by_place.row])
+    for field in ("row", "swapped", "flipped", "fate"):
+        getattr(by_id, field)[fill] = getattr(by_place, field)[fill]
+    return by_id
 
 
 def _require_overlap(found: Alignment, qtl: Qtl, name: str, target: pl.DataFrame) -> None:
     counts = found.counts
-    met = counts["matched"] + counts["alleles"]
-    if (
-        met >= 20
-        and counts["alleles"] > _OTHER_BUILD_MISMATCH * met
-        and met < 0.2 * min(qtl.variants.height, target.height)
-    ):
-        raise InputError(
-            f"{name}: it meets {qtl.name} at only {met:,} variants, and at {counts['alleles']:,} of those the alleles "
-            "differ, so the two are probably on different genome builds; lift one over, or give both rsIDs"
-        )
     if not counts["matched"]:
-        ours, theirs = (
-            shown(
-                f.head(2)
-                .select(
-                    pl.concat_str("variant_id", "chrom", "pos", "a1", "a2", separator=" ", ignore_nulls=True)
-                )
-                .to_series()
-            )
-            for f in (qtl.variants, target)
-        )
+        words = pl.concat_str("variant_id", "chrom", "pos", "a1", "a2", separator=" ", ignore_nulls=True)
+        ours, theirs = (shown(frame.head(2).select(words).to_series()) for frame in (qtl.variants, target))
         raise InputError(
-            f"{name}: it shares no variant with {qtl.name} ({theirs} against {ours}); the two need the same ids, "
-            "or positions on the same genome build"
+            f"{name}: it shares no variant with {qtl.name} ({theirs} against {ours}); the two need the same "
+            "ids, or positions on the same genome build"
+        )
+    if counts["alleles"] > _MOST_MISMATCHES * counts["matched"] and not counts["flipped"]:
+        log.warning(
+            "%s: many alleles differ; if it is partly on the other strand, use --match position", name
         )
 
 

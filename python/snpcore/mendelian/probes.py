@@ -12,17 +12,19 @@ from scipy.special import ndtri
 from snpcore import compute
 from snpcore.alleles import places
 from snpcore.mendelian import heidi
-from snpcore.mendelian.matching import Matched, Panel, variant_names
+from snpcore.mendelian.columns import variant_names
+from snpcore.mendelian.matching import Matched, Panel
 from snpcore.mendelian.qtl import Qtl
 from snpcore.mendelian.settings import Settings
 from snpcore.stats import Array, log_two_sided_p
 
 _BLOCK_PROBES = 256
 _BLOCK_CALLS = 1 << 29  # the most genotypes that a block holds, at four a byte
+_TESTED = [("probe", int), ("top", int), ("beta", float), ("se", float), ("log_p_heidi", float), ("m", int)]
 
 
 class Cis(NamedTuple):
-    """Some of the usable variants around one probe, their effects on it, and which of them is the top eQTL."""
+    """Usable variants around one probe, their effects on it, and which of them is the top eQTL."""
 
     probe: int
     variant: Array
@@ -65,7 +67,7 @@ class ProbeTests:
         """The variants that HEIDI uses, top first, and their correlations, for each locus that has enough."""
         if self.panel is None:
             return
-        candidates = [own for locus in loci if (own := self._candidates(locus)) is not None]
+        candidates = [locus for locus in map(self._candidates, loci) if locus is not None]
         if not candidates:
             return
         found = self.panel.found
@@ -91,38 +93,45 @@ class ProbeTests:
         top = np.flatnonzero(rows == locus.top)
         return locus.take(rows, top[0]) if len(top) and len(rows) >= self.settings.heidi_min_m else None
 
-    def _block(self, probes: Sequence[int]) -> list[tuple[int, int, float, float, float, int]]:
-        """Each tested probe, its top eQTL with effect and error, and HEIDI's log p and number of variants."""
-        needed = _z_at(self.settings.peqtl_smr)
-        least = min(needed, _z_at(self.settings.peqtl_heidi)) if self.panel else needed
-        loci = [c for c in self.cis(probes, least) if abs(c.beta[c.top]) >= needed * c.se[c.top]]
-        tested, totals, weights = [], [], []
-        for group in _batches(self.heidi_variants(loci)):
-            variant, beta, se = (np.array([locus[field] for locus, _ in group]) for field in (1, 2, 3))
-            r, rounding = np.array([r for _, r in group]), self.settings.smr_arithmetic
-            scale, gwas = self.gwas.eqtl_scale[variant], (self.gwas.beta[variant], self.gwas.se[variant])
-            total, eigenvalues = heidi.statistic(r, beta * scale, se * scale, *gwas, rounding)
-            tested += [(locus.probe, len(locus.variant)) for locus, _ in group]
+    def _heidi(self, loci: Sequence[Cis]) -> dict[int, tuple[float, int]]:
+        """The log p and number of variants of each probe that HEIDI can test."""
+        tested: list[Cis] = []
+        totals: list[float] = []
+        weights: list[Array] = []
+        for batch in _batches(self.heidi_variants(loci)):
+            members, correlations = zip(*batch, strict=True)
+            _, variant, beta, se, _ = map(np.array, zip(*members, strict=True))
+            scale = self.gwas.eqtl_scale[variant]
+            effects = (beta * scale, se * scale, self.gwas.beta[variant], self.gwas.se[variant])
+            total, eigenvalues = heidi.statistic(
+                np.array(correlations), *effects, self.settings.smr_arithmetic
+            )
+            tested.extend(members)
             totals.extend(total)
             weights.extend(eigenvalues)
         log_p = heidi.log_tail(np.array(totals), weights, self.settings.smr_arithmetic)
-        outcome = {probe: (p, m) for (probe, m), p in zip(tested, log_p, strict=True) if not np.isnan(p)}
+        return {c.probe: (p, len(c.variant)) for c, p in zip(tested, log_p, strict=True) if not np.isnan(p)}
+
+    def _block(self, probes: Sequence[int]) -> list[tuple[float, ...]]:
+        """A `_TESTED` row for each probe whose top eQTL is strong enough."""
+        needed = _z_at(self.settings.peqtl_smr)
+        least = min(needed, _z_at(self.settings.peqtl_heidi)) if self.panel else needed
+        loci = [c for c in self.cis(probes, least) if abs(c.beta[c.top]) >= needed * c.se[c.top]]
+        outcome = self._heidi(loci)
         return [
             (c.probe, c.variant[c.top], c.beta[c.top], c.se[c.top], *outcome.get(c.probe, (np.nan, 0)))
             for c in loci
         ]
 
     def run(self, probes: Array) -> pl.DataFrame:
-        """A row for each of `probes` that has a strong enough eQTL, with natural logs in place of p-values."""
+        """A row for each of `probes` that has a strong enough eQTL. P-values are given as natural logs."""
         calls = heidi.MOST_CANDIDATES * (self.panel.genotypes.n_samples if self.panel else 1)
         size = int(np.clip(_BLOCK_CALLS // calls, 1, _BLOCK_PROBES))
         blocks = [probes[start : start + size].tolist() for start in range(0, len(probes), size)]
         with compute.serial_blas():
-            rows = [
-                row for block in compute.thread_map(self._block, blocks, "testing probes") for row in block
-            ]
-        probe, top, bx, sx, log_heidi, m = np.array(rows, np.float64).reshape(-1, 6).T
-        probe, top = probe.astype(np.int64), top.astype(np.int64)
+            results = compute.thread_map(self._block, blocks, "testing probes")
+        rows = np.array([row for block in results for row in block], _TESTED)
+        probe, top, bx, sx, log_heidi, m = (rows[name].copy() for name, _ in _TESTED)
         bx, sx = bx * self.gwas.eqtl_scale[top], sx * self.gwas.eqtl_scale[top]
         by, sy = self.gwas.beta[top], self.gwas.se[top]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -145,7 +154,7 @@ class ProbeTests:
             "se_SMR": error,
             "p_SMR": log_two_sided_p(effect / error),
             "p_HEIDI": log_heidi,
-            "nsnp_HEIDI": pl.Series(m.astype(np.int64)).replace(0, None),
+            "nsnp_HEIDI": pl.Series(m).replace(0, None),
             "probe": probe,
         }
         return named.hstack(tops).hstack(pl.DataFrame(figures).fill_nan(None))
@@ -156,7 +165,7 @@ def _z_at(p: float) -> float:
 
 
 def _top(strength: Array) -> int:
-    """The strongest eQTL. As in the SMR program, a later variant that ties with the best so far takes over."""
+    """The strongest eQTL. As in the SMR program, a later one that ties with the best so far takes over."""
     best, top = -1.0, 0
     for index in np.flatnonzero(strength > strength.max() - 1e-3).tolist():
         if best - strength[index] < heidi.TOLERANCE:

@@ -78,7 +78,10 @@ def _probes_of(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
 def _number(
     seen: pl.DataFrame | None, rows: pl.DataFrame, keys: list[pl.Expr]
 ) -> tuple[pl.DataFrame, pl.Series]:
-    """`seen` with the new `rows` added, once each, and where in it each row now is."""
+    """`seen` with the new `rows` added, once each, and where in it each row now is.
+
+    Rows are told apart by a 64-bit hash of `keys`, as comparing the text would take most of the time.
+    """
     keyed = rows.with_columns(key=pl.struct(keys).hash())
     fresh = keyed.filter(pl.col("key").is_first_distinct())
     if seen is not None:
@@ -128,9 +131,10 @@ def _assembled(
             own = order[bounds[index] : bounds[index + 1]]
             listed, first, which = np.unique(rank[variant[own]], return_index=True, return_inverse=True)
             if len(clash := np.flatnonzero(beta[own] != beta[own[first]][which])):
+                twice = variants[int(listed[which[clash[0]]])].select(columns.variant_names()).item()
                 raise InputError(
-                    f"{name}: variant {variants['variant_id'][int(listed[which[clash[0]]])]} has two effects on "
-                    f"probe {probes['probe_id'][int(index)]}; give one tissue or condition at a time"
+                    f"{name}: variant {twice} has two effects on probe {probes['probe_id'][int(index)]}; "
+                    "give one tissue or condition at a time"
                 )
             yield Effects(listed, beta[own[first]], se[own[first]])
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from snpcore import reporting
-from snpcore.mendelian.matching import variant_names
+from snpcore.mendelian.columns import variant_names
 from snpcore.reporting import GREY, Page, Plot, Series, count, number
 from snpcore.stats import log_two_sided_p
 
@@ -88,7 +88,8 @@ def _verdict(trait: "Trait") -> list[str]:
     if not totals["significant"]:
         return [f"Of {count(totals['tested'], 'probe')}, none is significantly associated with the trait."]
     lines = [
-        f"Expression is associated with the trait at {totals['significant']:,} of {count(totals['tested'], 'probe')}."
+        f"Expression is associated with the trait at {totals['significant']:,} of "
+        f"{count(totals['tested'], 'probe')}."
     ]
     if trait.tests.settings.heidi_off:
         return [*lines, "HEIDI was not run, so any of these may be two different variants in LD."]
@@ -99,7 +100,7 @@ def _verdict(trait: "Trait") -> list[str]:
         f"{totals['significant'] - passing - untested:,} it does."
         + f" {untested:,} had too few variants to tell."
         * bool(untested),
-        "A shared variant may act on the trait through the gene, or on both separately: SMR cannot tell which.",
+        "A shared variant may act on the trait through the gene, or on each separately: SMR cannot tell.",
     ]
 
 
@@ -171,7 +172,8 @@ def effect_plot(trait: "Trait", row: dict[str, Any]) -> Plot:
         title=f"Effects at {_name(row)}",
         x_label="Effect on expression",
         y_label="Effect on the trait",
-        caption=f"With one shared causal variant, the points lie along the line. Bars are one standard error; {heidi}.",
+        caption="With one shared causal variant, the points lie along the line. "
+        f"Bars are one standard error; {heidi}.",
     )
 
 
@@ -188,9 +190,7 @@ def _add_network(made: Page, significant: pl.DataFrame, network: "Network | None
         .head(MOST_NETWORK_GENES)
     )
     if genes.is_empty():
-        made.text(
-            "None of them is in the network. If it names genes otherwise, give a table of ids (--gene-ids)."
-        )
+        made.text("None of them is in the network. If it names genes otherwise, give a table of ids (--ids).")
         return
     nodes = genes["node"].to_numpy()
     edges = network.edges_among(nodes)
@@ -201,7 +201,8 @@ def _add_network(made: Page, significant: pl.DataFrame, network: "Network | None
             sizes=genes["neg_log10_p_SMR"].to_numpy(),
             groups=[groups[passes] for passes in genes["passes_HEIDI"]],
             title="Network of the significant genes",
-            caption=f"{count(genes.height, 'gene')} and {count(len(edges), 'interaction')}; size shows −log₁₀ p_SMR. "
+            caption=f"{count(genes.height, 'gene')} and {count(len(edges), 'interaction')}; "
+            "size shows −log₁₀ p_SMR. "
             f"{count(significant.height - found.height, 'significant probe')} had no gene in the network.",
         )
     )
@@ -210,16 +211,16 @@ def _add_network(made: Page, significant: pl.DataFrame, network: "Network | None
 def _methods(trait: "Trait") -> str:
     settings, panel = trait.tests.settings, trait.tests.panel
     text = (
-        "We tested each probe by summary-data Mendelian randomisation (SMR; Zhu et al. 2016) in snpcore, with its "
-        f"strongest eQTL within {settings.cis_wind:g} kb (p ≤ {settings.peqtl_smr:g}) as the instrument, and "
-        "corrected for the number of tested probes by Bonferroni's method. Variants whose allele frequency differed "
-        f"by more than {settings.diff_freq:g} between data sets were left out."
+        "We tested each probe by summary-data Mendelian randomisation (SMR; Zhu et al. 2016) in snpcore, "
+        f"with its strongest eQTL within {settings.cis_wind:g} kb (p ≤ {settings.peqtl_smr:g}) as the "
+        "instrument, and corrected for the number of tested probes by Bonferroni's method. Variants whose "
+        f"allele frequency differed by more than {settings.diff_freq:g} between data sets were left out."
     )
     if panel is None:
         return text
     variants = (
-        f"{settings.heidi_min_m} to {settings.heidi_max_m} eQTLs (p < {settings.peqtl_heidi:g}) with r² between "
-        f"{settings.ld_lower_limit:g} and {settings.ld_upper_limit:g}"
+        f"{settings.heidi_min_m} to {settings.heidi_max_m} eQTLs (p < {settings.peqtl_heidi:g}) with "
+        f"r² between {settings.ld_lower_limit:g} and {settings.ld_upper_limit:g}"
         if settings.heidi_mtd
         else f"all eQTLs (p < {settings.peqtl_heidi:g}) with r² up to {settings.ld_upper_limit:g}"
     )
