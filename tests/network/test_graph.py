@@ -43,6 +43,7 @@ def test_edge_lists_as_users_save_them(tmp_path, text):
         ("n.txt", "A B\nB C\n"),
         ("n.txt", "node1 node2\nA B\nB C\n"),
         ("n.txt", "first second pubmed\nA B 123\nB C 456\n"),
+        ("n.txt", "bait_gene prey_gene\nA B\nB C\n"),
         ("n.sif", "B pp A C\n"),
         (
             "n.txt",
@@ -54,6 +55,14 @@ def test_edge_lists_as_users_save_them(tmp_path, text):
 def test_unweighted_networks(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert edges_of(read_network(tmp_path / name)) == dict.fromkeys(PATH, 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["gene1 gene2\ngene1 gene3\n", "A ID3\nID1 ID2\n", "x gene3 1\ngene3 gene2 1\n"]
+)
+def test_genes_named_like_a_header_are_genes(tmp_path, text):
+    (tmp_path / "n.txt").write_text(text)
+    assert read_network(tmp_path / "n.txt").n_edges == 2
 
 
 def test_strings_files_with_the_names_beside_them(tmp_path):

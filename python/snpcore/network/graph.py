@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,13 +27,14 @@ _ENDS = [
     _BIOGRID,
     *(
         (stem + first, stem + second)
-        for stem in ("preferredName", "symbol", "gene", "node", "protein", "interactor", "id")
+        for stem in ("preferredName", "symbol", "gene", "node", "protein", "interactor")
         for first, second in ("12", "AB")
     ),
     ("source", "target"),
     ("from", "to"),
 ]
 _WEIGHTS = ["combined_score", "weight", "score", "confidence"]
+_HEADER_WORDS = r"(?i)gene|protein|node|symbol|interactor|entrez|uniprot"
 _KNOWN = [*(name for pair in _ENDS for name in pair), *_WEIGHTS]
 
 
@@ -114,8 +115,7 @@ def read_network(
     if on_disk and ".sif" in Path(source).suffixes:
         edges = _sif_edges(read_table(source, header=False, ragged=True))
     else:
-        tables = read_chunks(source, _KNOWN, only_known=False, name=name)
-        edges = pl.concat(_edges(table, min_score) for table in tables)
+        edges = pl.concat(_edges(table, min_score) for table in _tables(source, name))
     paths = tuple(Path(item) for item in (source, protein_info, ids) if isinstance(item, str | os.PathLike))
     network = _assembled(name, edges, protein_info, GeneIds(ids), paths)
     kind = "weighted" if network.adjacency.data.min() < 1 else "unweighted"
@@ -123,18 +123,39 @@ def read_network(
     return network
 
 
-def _edges(table: Table, min_score: float | None) -> pl.DataFrame:
-    """`a b weight` of each row that is strong enough."""
+def _tables(source: Source, name: str) -> Iterator[Table]:
+    """The file in pieces. Names of genes can look like a header, and the other way round: genes recur."""
+    tables = read_chunks(source, _KNOWN, only_known=False, name=name)
+    first = next(tables)
+    cells = first.frame.select(_ends(first))
+    top = cells.columns if first.has_header else [cell or "" for cell in cells.row(0)]
+    recurs = any(column.slice(0 if first.has_header else 1).is_in(top).any() for column in cells)
+    if first.has_header and first.separator and (recurs or re.fullmatch(r"[\d.]+", first.columns[-1])):
+        yield read_table(source, header=False)
+        return
+    if not (first.has_header or recurs) and all(re.search(_HEADER_WORDS, cell) for cell in top):
+        first = first.filter(pl.int_range(pl.len()) > 0)
+    yield first
+    yield from tables
+
+
+def _ends(table: Table) -> list[str]:
+    """The two columns of genes: those with a usual pair of names, or else the first two."""
     named = ([table.find(name) for name in pair] for pair in _ENDS)
     plain = [column for column in table.columns if not table.has_header or column not in table.unnamed]
-    ends = [str(column) for column in next((pair for pair in named if all(pair)), plain[:2])]
-    if len(ends) < 2:
+    if len(plain) < 2:
         raise InputError(f"{table.name}: a network needs two genes on each line, and this has one column")
+    return [str(column) for column in next((pair for pair in named if all(pair)), plain[:2])]
+
+
+def _edges(table: Table, min_score: float | None) -> pl.DataFrame:
+    """`a b weight` of each row that is strong enough."""
+    ends, others = _ends(table), table.columns[2:]
     for end in ends:
         table.check(table.frame[end].is_null(), end, "leaves an edge with one gene")
     column = None if table.find(*_BIOGRID) else table.find(*_WEIGHTS)  # BioGRID's scores share no scale
-    if not table.has_header and len(plain) == 3 and table.numbers(plain[2], strict=False).count():
-        column = plain[2]
+    if not table.has_header and len(others) == 1 and table.numbers(others[0], strict=False).count():
+        column = others[0]
     edges = table.frame.select(a=ends[0], b=ends[1], weight=pl.lit(1.0))
     if column is None:
         if min_score is not None:
