@@ -38,7 +38,7 @@ def _chromosome(people: int, variants: int, populations: int, seed: int) -> tupl
     import msprime
 
     demography = msprime.Demography.isolated_model([10_000] * (populations + 1))
-    demography.add_population_split(1000 if populations > 1 else 1, list(range(populations)), populations)
+    demography.add_population_split(1000, derived=list(range(populations)), ancestral=populations)
     ancestry = msprime.sim_ancestry(
         dict.fromkeys(range(populations), people // populations),
         demography=demography,
@@ -75,3 +75,20 @@ def liability_trait(dosages: np.ndarray, n_causal: int, heritability: float, see
     noise = rng.normal(size=len(dosages))
     liability = np.sqrt(heritability) * genetic / genetic.std() + np.sqrt(1 - heritability) * noise
     return Trait(liability > 0, causal)
+
+
+TRAINING = 1800
+ARCHITECTURES = {20: 0.5, 100: 0.6, 1000: 0.7}
+
+
+class PowerPanel:
+    """1,800 training people and 3,000 new ones at 50,000 variants."""
+
+    def __init__(self, work: Path) -> None:
+        haplotypes, self.variants = panel(work, 4800, 50_000)
+        self.dosages = haplotypes[0::2] + haplotypes[1::2]
+
+    def study(self, n_causal: int, seed: int) -> tuple[Cohort, Trait]:
+        """The training cohort, and the trait of all the people."""
+        trait = liability_trait(self.dosages, n_causal, ARCHITECTURES[n_causal], seed)
+        return as_cohort(self.dosages[:TRAINING], self.variants, trait.status[:TRAINING]), trait

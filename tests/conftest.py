@@ -1,5 +1,6 @@
 """Fixtures for every test: real data and peer programs, each of which skips the test when absent."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -39,4 +40,7 @@ def cli(capsys):
         status = main([str(argument) for argument in arguments])
         return (status, *capsys.readouterr())
 
-    return run
+    yield run
+    log = logging.getLogger("snpcore")
+    log.handlers = []
+    log.setLevel(logging.NOTSET)

@@ -16,14 +16,20 @@ def adelie(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     glm = ad.glm.binomial(y.astype(x.dtype))
     path = {"min_ratio": 0.1, "lmda_path_size": 30, "n_threads": 2, "progress_bar": False}
     validated = ad.cv_grpnet(x, glm, n_folds=5, seed=1, **path)
-    fit = ad.grpnet(x, glm, lmda_path=validated.lmdas[: validated.best_idx + 1], n_threads=2, progress_bar=False)
+    fit = ad.grpnet(
+        x, glm, lmda_path=validated.lmdas[: validated.best_idx + 1], n_threads=2, progress_bar=False
+    )
     return fit.betas[-1].toarray().ravel()
 
 
 def abess(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     from abess import LogisticRegression
 
-    return LogisticRegression(support_size=[1, 2, 5, 10, 15, 20, 30, 50, 75, 100], cv=5, thread=2).fit(x, y).coef_
+    return (
+        LogisticRegression(support_size=[1, 2, 5, 10, 15, 20, 30, 50, 75, 100], cv=5, thread=2)
+        .fit(x, y)
+        .coef_
+    )
 
 
 def main(peer: str, data: str, out: str) -> None:

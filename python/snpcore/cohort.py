@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from snpcore.arrays import Array
 from snpcore.errors import InputError
 from snpcore.genotypes import Genotypes
 
@@ -44,6 +45,19 @@ class Cohort:
         status = self.samples["status"]
         groups = f"{(status == 1).sum():,} cases, {(status == 0).sum():,} controls"
         return f"Cohort({self.samples.height:,} samples: {groups}; {self.variants.height:,} variants)"
+
+    def with_status(self) -> Array:
+        """A mask of the cases and controls. It is an error if either kind is absent."""
+        status = self.samples["status"]
+        if status.drop_nulls().n_unique() < 2:
+            raise InputError(
+                self.status_problem or "the cohort needs both cases and controls; give them with --pheno"
+            )
+        return status.is_not_null().to_numpy()
+
+    def named_variants(self) -> pl.DataFrame:
+        """The variants as results name them: `variant_id chrom pos effect_allele other_allele`."""
+        return self.variants.select("variant_id", "chrom", "pos", effect_allele="a1", other_allele="a2")
 
     def take(self, variants: ArrayLike | None = None, samples: ArrayLike | None = None) -> Self:
         """The cohort with only `variants` (a mask, or indices in any order) and `samples` (a mask)."""

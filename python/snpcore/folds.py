@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snpcore.stats import Array
+from snpcore.arrays import Array
 
 
 def _families(y: Array, families: Array | None) -> tuple[Array, Array]:

@@ -1,10 +1,13 @@
 """Chromosome names, their kinds and their order."""
 
+import copy
 import re
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from snpcore.arrays import Array
 
 _UNPLACED = {"0", "", ".", "NA", "UN", "-9"}
 _HUMAN_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
@@ -53,6 +56,12 @@ class GenomeMap:
         self.pos: NDArray[np.int64] = variants["pos"].fill_null(0).to_numpy()
         self.placed = ~self.on(*_UNPLACED) & (self.pos > 0)
 
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "GenomeMap":
+        """The map of these variants alone. Their chromosomes keep the meaning that they have here."""
+        part = copy.copy(self)
+        part.chromosome, part.pos, part.placed = self.chromosome[rows], self.pos[rows], self.placed[rows]
+        return part
+
     def on(self, *names: str) -> NDArray[np.bool_]:
         """Which variants lie on the chromosomes with these plain names."""
         return np.array([name in names for name in self.names], dtype=bool)[self.chromosome]
@@ -66,3 +75,27 @@ class GenomeMap:
         """One number that grows along the genome. Chromosomes lie far apart, and unplaced variants last."""
         along = (self.chromosome.astype(np.int64) << 40) + self.pos
         return np.where(self.placed, along, len(self.names) << 40)
+
+
+def in_genome_order(variants: pl.DataFrame) -> tuple[NDArray[np.intp], GenomeMap]:
+    """The rows in order along the genome, and their map in that order.
+
+    Ids and alleles settle ties, so the order of a file is immaterial.
+    """
+    genome = GenomeMap(variants)
+    coordinate = genome.coordinate()
+    order = np.argsort(coordinate, kind="stable")
+    coordinate = coordinate[order]
+    tied = np.flatnonzero(coordinate[1:] == coordinate[:-1])
+    if len(tied):
+        tied = np.union1d(tied, tied + 1)
+        rows = variants[order[tied]].with_columns(coordinate=coordinate[tied], row=order[tied])
+        order[tied] = rows.sort("coordinate", "variant_id", "a1", "a2", "row")["row"].to_numpy()
+    return order, genome.take(order)
+
+
+def unsort(values: Array, order: NDArray[np.intp]) -> Array:
+    """Values that are in the `order` of `in_genome_order`, back in the order of the rows."""
+    restored = np.empty_like(values)
+    restored[order] = values
+    return restored

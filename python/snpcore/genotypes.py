@@ -147,6 +147,12 @@ def frequency(counts: NDArray[np.uint32]) -> NDArray[np.float64]:
         return (0.5 * counts[:, 1] + counts[:, 2]) / (counts[:, 0] + counts[:, 1] + counts[:, 2])
 
 
+def expected_heterozygous(counts: NDArray[np.uint32]) -> NDArray[np.float64]:
+    """The heterozygous calls that each variant would have in Hardy-Weinberg equilibrium."""
+    share = np.nan_to_num(frequency(counts))
+    return 2 * share * (1 - share) * (counts[:, 0] + counts[:, 1] + counts[:, 2])
+
+
 def _on_store(kernel: Callable[..., R], block: Genotypes, *shared: Any) -> R:
     return kernel(block.store, *shared)
 

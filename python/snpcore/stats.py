@@ -1,12 +1,10 @@
 """Small statistical routines that several steps share."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import expit, log_ndtr, ndtr
 
-Array: TypeAlias = NDArray[Any]
+from snpcore.arrays import Array
 
 Z_95 = 1.959963984540054
 _CHI2_MEDIAN = 0.45493642311957283

@@ -1,4 +1,4 @@
-//! Genotype counts by variant and by sample, and the exact Hardy-Weinberg test.
+//! Genotype counts by variant and by sample.
 
 use rayon::prelude::*;
 
@@ -68,31 +68,4 @@ pub fn by_sample(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<u32>> {
             || vec![0; 2 * n],
             |left, right| Ok(left.iter().zip(right).map(|(a, b)| a + b).collect()),
         )
-}
-
-/// The exact two-sided p of Hardy-Weinberg equilibrium (Wigginton, Cutler and Abecasis 2005):
-/// given the allele counts, the chance of a number of heterozygotes no likelier than the one seen.
-pub fn hardy_weinberg(homozygous: [u32; 2], heterozygous: u32) -> f64 {
-    const TIE: f64 = 1.0 + 1e-10;
-    const NEGLIGIBLE: f64 = 1e-13;
-    // Probabilities are relative to that of the counts seen.
-    let (mut tail, mut likelier) = (1.0, 0.0);
-    for step in [2.0, -2.0] {
-        let [mut a, mut b] = homozygous.map(f64::from);
-        let (mut het, mut chance) = (f64::from(heterozygous), 1.0f64);
-        while chance > NEGLIGIBLE && chance.is_finite() {
-            chance *= if step > 0.0 {
-                4.0 * a * b / ((het + 1.0) * (het + 2.0))
-            } else {
-                het * (het - 1.0) / (4.0 * (a + 1.0) * (b + 1.0))
-            };
-            (het, a, b) = (het + step, a - step / 2.0, b - step / 2.0);
-            if chance <= TIE {
-                tail += chance;
-            } else {
-                likelier += chance;
-            }
-        }
-    }
-    tail / (tail + likelier)
 }

@@ -1,12 +1,14 @@
 //! Comparisons of samples with each other: KING kinship, and the distances behind the mixed model.
 
-use std::array::from_fn;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
 use crate::error::{Error, Result, Stop, require};
-use crate::planes::{LANES, Lanes, PairCounts, Planes};
+use crate::lanes::{Floats, LANES, Lanes, each};
+use crate::planes::{PairCounts, Planes};
 use crate::rows::{LOW_BITS, Rows};
+use crate::simd::Isa;
 use crate::store::Genotypes;
 
 /// Words of 64 variants in a stripe. Two groups of one stripe fit the first-level cache.
@@ -28,9 +30,9 @@ fn transpose(rows: &mut [Lanes; 64]) {
         mask ^= mask << width;
         for row in (0..64).filter(|row| row & width == 0) {
             let (upper, lower) = (rows[row], rows[row + width]);
-            let swap: Lanes = from_fn(|l| (upper[l] >> width ^ lower[l]) & mask);
-            rows[row] = from_fn(|l| upper[l] ^ swap[l] << width);
-            rows[row + width] = from_fn(|l| lower[l] ^ swap[l]);
+            let swap: Lanes = each(|l| (upper[l] >> width ^ lower[l]) & mask);
+            rows[row] = each(|l| upper[l] ^ swap[l] << width);
+            rows[row + width] = each(|l| lower[l] ^ swap[l]);
         }
     }
 }
@@ -50,7 +52,9 @@ impl Stripe {
                     square[bit][..part.len()].copy_from_slice(part);
                 }
             }
-            squares.iter_mut().for_each(transpose);
+            for square in &mut squares {
+                transpose(square);
+            }
             for group in 0..groups {
                 let (square, column) = (&squares[group / 32], group / 4 % LANES);
                 for lane in 0..LANES {
@@ -119,11 +123,11 @@ fn sweep_band<T: Copy + Default>(
 pub type Shared = [u32; 4];
 
 #[inline(always)]
-fn shared(counts: &PairCounts, lane: usize) -> Shared {
+fn shared(isa: Isa, counts: &PairCounts, lane: usize) -> Shared {
     let called = counts.called[lane];
     [
         called as u32,
-        counts.squared_distance(lane) as u32,
+        counts.squared_distance(isa).1[lane] as u32,
         (called - counts.yy[lane]) as u32,
         (called - counts.xx[lane]) as u32,
     ]
@@ -142,6 +146,25 @@ pub fn king([called, distance, first, second]: Shared, inbred_distance: Option<f
     0.5 - 0.5 * f64::from(distance) / unrelated
 }
 
+/// A bit for each of eight pairs that [`king`] may put at `min_kinship` or above, found without dividing.
+#[inline(always)]
+fn may_be_close(
+    isa: Isa,
+    counts: &PairCounts,
+    min_kinship: f64,
+    inbred_distance: Option<f64>,
+) -> u8 {
+    let called = Floats::from_counts(isa, counts.called);
+    let unrelated = match inbred_distance {
+        Some(mean) => Floats::splat(isa, mean) * called,
+        None => Floats::splat(isa, 2.0) * (called - Floats::from_counts(isa, counts.xx)),
+    };
+    let share = (1.0 - 2.0 * min_kinship + 1e-9).min(1e30);
+    counts
+        .squared_distance(isa)
+        .at_most(unrelated * Floats::splat(isa, share))
+}
+
 /// Every pair `a < b` with a kinship of at least `min_kinship`, in no stated order.
 pub fn close_pairs(
     genotypes: &Genotypes,
@@ -151,34 +174,34 @@ pub fn close_pairs(
     stop: &Stop,
 ) -> Result<Vec<(u32, u32, Shared)>> {
     let (n, stripes) = (genotypes.n_samples(), stripes(genotypes, stop)?);
-    let found = std::sync::atomic::AtomicUsize::new(0);
+    let found = AtomicUsize::new(0);
     let bands = (0..n.div_ceil(BAND * LANES)).into_par_iter();
     let search = |band| {
         let mut pairs = Vec::new();
         genotypes.backend().run(
             #[inline(always)]
-            |_| {
+            |isa| {
                 sweep_band(
                     &stripes,
                     band,
                     n,
                     stop,
                     #[inline(always)]
-                    |counts: &mut PairCounts, _, xs, x, ys| counts.add::<false>(xs, x, ys),
+                    |counts: &mut PairCounts, _, xs, x, ys| counts.add::<false>(isa, xs, x, ys),
                     #[inline(always)]
                     |b, first, counts| {
-                        let kinship: [f64; LANES] =
-                            from_fn(|lane| king(shared(counts, lane), inbred_distance));
-                        for (lane, a) in (first..b).take(LANES).enumerate() {
-                            if kinship[lane] >= min_kinship {
-                                pairs.push((a as u32, b as u32, shared(counts, lane)));
+                        let near = may_be_close(isa, counts, min_kinship, inbred_distance);
+                        for lane in (0..LANES.min(b - first)).filter(|lane| near >> lane & 1 == 1) {
+                            let pair = shared(isa, counts, lane);
+                            if king(pair, inbred_distance) >= min_kinship {
+                                pairs.push(((first + lane) as u32, b as u32, pair));
                             }
                         }
                     },
                 )
             },
         )?;
-        if found.fetch_add(pairs.len(), std::sync::atomic::Ordering::Relaxed) > max_pairs {
+        if found.fetch_add(pairs.len(), Ordering::Relaxed) > max_pairs {
             let advice = "too many pairs of relatives to hold: raise the kinship threshold";
             return Err(Error::Input(advice.into()));
         }
@@ -206,13 +229,13 @@ pub fn listed_pairs(
         let (a, b) = (a as usize, b as usize);
         genotypes.backend().run(
             #[inline(always)]
-            |_| {
+            |isa| {
                 let mut counts = PairCounts::default();
                 for stripe in &stripes {
                     let (xs, ys) = (stripe.group(b / LANES), stripe.group(a / LANES));
-                    counts.add::<false>(xs, b % LANES, ys);
+                    counts.add::<false>(isa, xs, b % LANES, ys);
                 }
-                Ok(shared(&counts, a % LANES))
+                Ok(shared(isa, &counts, a % LANES))
             },
         )
     };
@@ -235,7 +258,7 @@ pub fn distances(genotypes: &Genotypes, weights: &[f32], stop: &Stop) -> Result<
     bands.with_max_len(1).try_for_each(|(band, rows)| {
         genotypes.backend().run(
             #[inline(always)]
-            |_| {
+            |isa| {
                 sweep_band(
                     &stripes,
                     band,
@@ -243,16 +266,17 @@ pub fn distances(genotypes: &Genotypes, weights: &[f32], stop: &Stop) -> Result<
                     stop,
                     #[inline(always)]
                     |[distance, weight]: &mut [[f64; LANES]; 2], stripe, xs, x, ys| {
-                        let runs = xs.chunks(RUN_WORDS).zip(ys.chunks(RUN_WORDS));
-                        for ((xs, ys), &w) in
-                            runs.zip(&weights[stripe * STRIPE_WORDS / RUN_WORDS..])
-                        {
-                            let (mut counts, w) = (PairCounts::default(), f64::from(w));
-                            counts.add::<false>(xs, x, ys);
-                            *distance =
-                                from_fn(|l| distance[l] + w * counts.squared_distance(l) as f64);
-                            *weight = from_fn(|l| weight[l] + w * counts.called[l] as i64 as f64);
+                        let mut sums = (Floats(isa, *distance), Floats(isa, *weight));
+                        for run in 0..xs.len().div_ceil(RUN_WORDS) {
+                            let words = run * RUN_WORDS..xs.len().min((run + 1) * RUN_WORDS);
+                            let mut counts = PairCounts::default();
+                            counts.add::<false>(isa, &xs[words.clone()], x, &ys[words]);
+                            let w = weights[stripe * STRIPE_WORDS / RUN_WORDS + run];
+                            let w = Floats::splat(isa, f64::from(w));
+                            sums.0 = sums.0 + w * counts.squared_distance(isa);
+                            sums.1 = sums.1 + w * Floats::from_counts(isa, counts.called);
                         }
+                        (*distance, *weight) = (sums.0.1, sums.1.1);
                     },
                     #[inline(always)]
                     |x, first, [distance, weight]| {

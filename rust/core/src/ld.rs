@@ -2,7 +2,6 @@
 //!
 //! r² is the squared correlation of allele counts over the samples called at both variants.
 
-use std::array::from_fn;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,8 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result, Stop, require};
-use crate::planes::{LANES, PairCounts, Planes};
+use crate::lanes::{Floats, LANES};
+use crate::planes::{PairCounts, Planes};
 use crate::rows::{LOW_BITS, Rows};
+use crate::simd::Isa;
 use crate::store::Genotypes;
 
 /// Lets a pair exactly at the threshold pass, whatever the rounding.
@@ -64,42 +65,45 @@ impl Group {
 /// Centred sums of squares and products, each times the number of shared calls.
 #[derive(Clone, Copy)]
 struct Moments {
-    n: f64,
-    xx: f64,
-    yy: f64,
-    xy: f64,
+    n: Floats,
+    xx: Floats,
+    yy: Floats,
+    xy: Floats,
 }
 
 impl Moments {
     #[inline(always)]
-    fn of(counts: &PairCounts, lane: usize) -> Self {
-        let real = |count: u64| count as i64 as f64;
-        let (n, xx, yy) = (
-            real(counts.called[lane]),
-            real(counts.xx[lane]),
-            real(counts.yy[lane]),
+    fn of(isa: Isa, counts: &PairCounts) -> Self {
+        let n = Floats::from_counts(isa, counts.called);
+        let (xx, yy) = (
+            Floats::from_counts(isa, counts.xx),
+            Floats::from_counts(isa, counts.yy),
         );
-        let x = xx - 2.0 * real(counts.x_negative[lane]);
-        let y = yy - 2.0 * real(counts.y_negative[lane]);
+        let two = Floats::splat(isa, 2.0);
+        let x = xx - two * Floats::from_counts(isa, counts.x_negative);
+        let y = yy - two * Floats::from_counts(isa, counts.y_negative);
         Self {
             n,
             xx: n * xx - x * x,
             yy: n * yy - y * y,
-            xy: n * counts.xy(lane) as f64 - x * y,
+            xy: n * counts.xy(isa) - x * y,
         }
     }
 
-    /// Whether a pair can still pass, having seen a part of the samples.
+    /// A bit for each pair that can still pass, having seen a part of the samples.
     ///
     /// r² ≥ t leaves a residual sum of squares of at most (1 − t) times the whole, whichever variant
     /// is regressed on the other, and the residual over a part of the samples is never larger.
     #[inline(always)]
-    fn can_pass(self, x_allowance: f64, y_allowance: f64) -> bool {
-        let unexplained = self.xx * self.yy - self.xy * self.xy;
-        (unexplained <= self.n * self.xx * y_allowance)
-            & (unexplained <= self.n * self.yy * x_allowance)
-            & (self.yy * f64::from(self.xx == 0.0) <= self.n * y_allowance)
-            & (self.xx * f64::from(self.yy == 0.0) <= self.n * x_allowance)
+    fn can_pass(self, x_allowance: Floats, y_allowance: Floats) -> u8 {
+        let Self { n, xx, yy, xy } = self;
+        let (x_limit, y_limit, zero) = (n * x_allowance, n * y_allowance, Floats::splat(n.0, 0.0));
+        let unexplained = xx * yy - xy * xy;
+        // A variant that is constant so far explains nothing of the other.
+        unexplained.at_most(xx * y_limit)
+            & unexplained.at_most(yy * x_limit)
+            & (!xx.at_most(zero) | yy.at_most(y_limit))
+            & (!yy.at_most(zero) | xx.at_most(x_limit))
     }
 }
 
@@ -121,28 +125,41 @@ struct Search<'a> {
 impl Search<'_> {
     /// Adds the edges from variant `lane` of `later` back to the variants of `earlier`.
     #[inline(always)]
-    fn compare(&self, later: &Group, lane: usize, earlier: &Group, edges: &mut Vec<Edge>) {
+    fn compare(
+        &self,
+        isa: Isa,
+        later: &Group,
+        lane: usize,
+        earlier: &Group,
+        edges: &mut Vec<Edge>,
+    ) {
         let b = later.first + lane;
         let partners = self.window_start[b] as usize..b;
         if partners.start >= earlier.first + LANES || partners.end <= earlier.first {
             return;
         }
         let mut counts = PairCounts::default();
-        let mut done = 0;
+        let (mut done, mut open) = (0, u8::MAX);
+        let allowance = Floats::splat(isa, later.allowance[lane]);
         for &end in &self.checkpoints {
-            counts.add::<true>(&later.planes[done..end], lane, &earlier.planes[done..end]);
+            counts.add::<true>(
+                isa,
+                &later.planes[done..end],
+                lane,
+                &earlier.planes[done..end],
+            );
             done = end;
-            let open: [u64; LANES] = from_fn(|other| {
-                let moments = Moments::of(&counts, other);
-                moments.can_pass(later.allowance[lane], earlier.allowance[other]) as u64
-            });
-            if open.iter().fold(0, |any, open| any | open) == 0 {
+            open &= Moments::of(isa, &counts).can_pass(allowance, Floats(isa, earlier.allowance));
+            if open == 0 {
                 return;
             }
         }
-        for (other, a) in (earlier.first..earlier.first + LANES).enumerate() {
-            let Moments { xx, yy, xy, .. } = Moments::of(&counts, other);
-            let r2 = xy * xy / (xx * yy);
+        let Moments { xx, yy, xy, .. } = Moments::of(isa, &counts);
+        for other in (0..LANES).filter(|other| open >> other & 1 == 1) {
+            let (a, r2) = (
+                earlier.first + other,
+                xy.1[other].powi(2) / (xx.1[other] * yy.1[other]),
+            );
             if r2 >= self.min_r2 - ROUNDING && partners.contains(&a) {
                 let (a, b) = (a as u32, b as u32);
                 edges.push(Edge { a, b, r2 });
@@ -154,6 +171,7 @@ impl Search<'_> {
     #[inline(always)]
     fn sweep(
         &self,
+        isa: Isa,
         genotypes: &Genotypes,
         targets: Range<usize>,
         mut report: impl FnMut(usize) -> Result<()>,
@@ -174,7 +192,7 @@ impl Search<'_> {
             let (later, before) = (&window[window.len() - 1], edges.len());
             for earlier in &window {
                 for lane in targets.start.saturating_sub(first)..end - first {
-                    self.compare(later, lane, earlier, &mut edges);
+                    self.compare(isa, later, lane, earlier, &mut edges);
                 }
             }
             report(edges.len() - before)?;
@@ -223,7 +241,7 @@ pub fn edges(
             let targets = start..n_variants.min(start + step);
             genotypes.backend().run(
                 #[inline(always)]
-                |_| search.sweep(genotypes, targets, report),
+                |isa| search.sweep(isa, genotypes, targets, report),
             )
         })
         .collect();

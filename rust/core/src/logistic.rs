@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 
 use crate::error::{Result, Stop, require};
+use crate::lanes::Floats;
 use crate::rows::decode;
+use crate::simd::{Backend, Isa};
 use crate::store::Genotypes;
 
 const MAX_STEPS: usize = 25;
@@ -25,14 +27,14 @@ fn exp(x: f64) -> f64 {
 
 /// Σab in eight running sums, which vectorises.
 #[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+fn dot(isa: Isa, a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
+    let mut sums = Floats::splat(isa, 0.0);
     for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        sums = sums + Floats(isa, *a) * Floats(isa, *b);
     }
     let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
-    sums.into_iter().chain(rest).sum()
+    sums.1.into_iter().chain(rest).sum()
 }
 
 /// Solves H·x = b in place by Cholesky, for the lower triangle of H. Returns the last pivot, whose
@@ -63,7 +65,13 @@ fn solve(h: &mut [f64], b: &mut [f64]) -> Option<f64> {
 
 /// Newton's method for one variant, from the linear predictor `eta` of the covariates alone.
 #[inline(always)]
-fn fit(columns: &[&[f64]], called: &[f64], y: &[f64], mut eta: Vec<f64>) -> Option<[f64; 2]> {
+fn fit(
+    isa: Isa,
+    columns: &[&[f64]],
+    called: &[f64],
+    y: &[f64],
+    mut eta: Vec<f64>,
+) -> Option<[f64; 2]> {
     let (n, q) = (y.len(), columns.len());
     let (mut weight, mut residual, mut weighted) = (vec![0.0; n], vec![0.0; n], vec![0.0; n]);
     let (mut hessian, mut step) = (vec![0.0; q * q], vec![0.0; q]);
@@ -78,15 +86,15 @@ fn fit(columns: &[&[f64]], called: &[f64], y: &[f64], mut eta: Vec<f64>) -> Opti
             for ((weighted, weight), x) in weighted.iter_mut().zip(&weight).zip(*column) {
                 *weighted = weight * x;
             }
-            step[j] = dot(column, &residual);
+            step[j] = dot(isa, column, &residual);
             for k in 0..=j {
-                hessian[j * q + k] = dot(&weighted, columns[k]);
+                hessian[j * q + k] = dot(isa, &weighted, columns[k]);
             }
         }
         let gradient = step.clone();
         let precision = solve(&mut hessian, &mut step)?;
         beta += step[q - 1];
-        if dot(&gradient, &step) < 1e-9 && step[q - 1].abs() < 1e-4 {
+        if dot(isa, &gradient, &step) < 1e-9 && step[q - 1].abs() < 1e-4 {
             return Some([beta, precision.sqrt().recip()]);
         }
         // Full steps overshoot where cases are few and the effect is large.
@@ -127,7 +135,10 @@ pub fn scan(
             decode(row, [2.0, 0.0, 1.0, 0.0], &mut copies);
             decode(row, [1.0, 0.0, 1.0, 1.0], &mut called);
             let columns: Vec<_> = covariates.chunks_exact(n).chain([&copies[..]]).collect();
-            let estimate = fit(&columns, &called, y, null_predictor.to_vec());
+            let estimate = genotypes.backend().run(
+                #[inline(always)]
+                |isa| fit(isa, &columns, &called, y, null_predictor.to_vec()),
+            );
             output.copy_from_slice(&estimate.unwrap_or([f64::NAN; 2]));
         },
     )
@@ -136,9 +147,10 @@ pub fn scan(
 /// The normal deviate with the same upper tail as Σg(y − risk) has beyond `score` > 0, where each y
 /// is an independent Bernoulli draw (Barndorff-Nielsen's form). Infinite if no y gives such a score.
 #[inline(always)]
-fn upper_deviate(g: &[f64], risk: &[f64], score: f64) -> f64 {
-    let (mean, n) = (dot(g, risk), g.len());
-    if score + mean >= g.iter().map(|g| g.max(0.0)).sum::<f64>() * (1.0 - 1e-9) {
+fn upper_deviate(isa: Isa, g: &[f64], risk: &[f64], score: f64) -> f64 {
+    let (mean, n) = (dot(isa, g, risk), g.len());
+    let reach = g.iter().map(|g| g.max(0.0)).sum::<f64>();
+    if score + mean >= reach * (1.0 - 1e-9) {
         return f64::INFINITY;
     }
     let (mut tilted, mut spread, risk) = (vec![0.0; n], vec![0.0; n], &risk[..n]);
@@ -148,8 +160,8 @@ fn upper_deviate(g: &[f64], risk: &[f64], score: f64) -> f64 {
             tilted[i] = risk[i] / (risk[i] + (1.0 - risk[i]) * exp(-t * g[i]));
             spread[i] = g[i] * tilted[i] * (1.0 - tilted[i]);
         }
-        let excess = dot(g, &tilted) - mean - score;
-        variance = dot(g, &spread);
+        let excess = dot(isa, g, &tilted) - mean - score;
+        variance = dot(isa, g, &spread);
         if excess * excess < 1e-12 * variance {
             break;
         }
@@ -160,11 +172,16 @@ fn upper_deviate(g: &[f64], risk: &[f64], score: f64) -> f64 {
         }
     }
     // The cumulant is Σ ln(1 − risk + risk·e^(tg)), written so that nothing overflows.
-    let term = |(&g, &risk): (&f64, &f64)| {
-        let likely = if g > 0.0 { risk } else { 1.0 - risk };
-        t * g.max(0.0) + (likely + (1.0 - likely) * exp(-t * g.abs())).ln()
-    };
-    let cumulant = g.iter().zip(risk).map(term).sum::<f64>() - t * mean;
+    let mut logs = 0.0;
+    for i in 0..n {
+        let likely = if g[i] > 0.0 { risk[i] } else { 1.0 - risk[i] };
+        tilted[i] = likely + (1.0 - likely) * exp(-t * g[i].abs());
+    }
+    // A logarithm costs far more than a product, and eight risks cannot underflow.
+    for factors in tilted.chunks(8) {
+        logs += factors.iter().product::<f64>().ln();
+    }
+    let cumulant = logs + t * (reach - mean);
     let w = (2.0 * (t * score - cumulant)).sqrt();
     w + (t * variance.sqrt() / w).ln() / w
 }
@@ -176,14 +193,14 @@ pub fn saddlepoint(rows: &[f64], risk: &[f64], scores: &[f64], stop: &Stop) -> R
         !risk.is_empty() && rows.len() == risk.len() * scores.len(),
         "each score needs a row with one entry for each sample",
     )?;
-    let backend = crate::simd::Backend::best();
+    let backend = Backend::best();
     let tails = |(g, score): (&[f64], &f64)| {
         stop.check()?;
         let negated: Vec<f64> = g.iter().map(|g| -g).collect();
         Ok([g, &negated].map(|g| {
             backend.run(
                 #[inline(always)]
-                |_| upper_deviate(g, risk, score.abs()),
+                |isa| upper_deviate(isa, g, risk, score.abs()),
             )
         }))
     };

@@ -4,10 +4,8 @@
 //! need is then a popcount of two planes. Each SIMD lane holds another vector (a variant for LD, a
 //! sample for kinship), so no sum across lanes is ever taken.
 
-use std::array::from_fn;
-
-pub const LANES: usize = 8;
-pub type Lanes = [u64; LANES];
+use crate::lanes::{Floats, LANES, Lanes, and, count_shared, xor};
+use crate::simd::Isa;
 
 /// 64 calls of each of eight vectors. The default is all missing.
 #[derive(Clone, Copy, Default)]
@@ -43,44 +41,45 @@ pub struct PairCounts {
     pub y_negative: Lanes,
 }
 
-#[inline(always)]
-fn add(total: &mut Lanes, bits: impl Fn(usize) -> u64) {
-    *total = from_fn(|lane| total[lane] + u64::from(bits(lane).count_ones()));
-}
-
 impl PairCounts {
     /// Adds the calls of vector `x` of `xs` against all of `ys`.
     #[inline(always)]
-    pub fn add<const SIGNS: bool>(&mut self, xs: &[Planes], x: usize, ys: &[Planes]) {
+    pub(crate) fn add<const SIGNS: bool>(
+        &mut self,
+        isa: Isa,
+        xs: &[Planes],
+        x: usize,
+        ys: &[Planes],
+    ) {
         let mut sums = *self;
         for (xs, y) in xs.iter().zip(ys) {
-            let (called, homozygous, sign) = (xs.called[x], xs.homozygous[x], xs.sign[x]);
-            add(&mut sums.called, |l| called & y.called[l]);
-            add(&mut sums.xx, |l| homozygous & y.called[l]);
-            add(&mut sums.yy, |l| called & y.homozygous[l]);
-            add(&mut sums.both, |l| homozygous & y.homozygous[l]);
-            add(&mut sums.opposite, |l| {
-                homozygous & y.homozygous[l] & (sign ^ y.sign[l])
-            });
+            let called = [xs.called[x]; LANES];
+            let (homozygous, sign) = ([xs.homozygous[x]; LANES], [xs.sign[x]; LANES]);
+            count_shared(isa, &mut sums.called, called, y.called);
+            count_shared(isa, &mut sums.xx, homozygous, y.called);
+            count_shared(isa, &mut sums.yy, called, y.homozygous);
+            count_shared(isa, &mut sums.both, homozygous, y.homozygous);
+            let both = and(isa, homozygous, y.homozygous);
+            count_shared(isa, &mut sums.opposite, both, xor(isa, sign, y.sign));
             if SIGNS {
-                add(&mut sums.x_negative, |l| sign & y.called[l]);
-                add(&mut sums.y_negative, |l| called & y.sign[l]);
+                count_shared(isa, &mut sums.x_negative, sign, y.called);
+                count_shared(isa, &mut sums.y_negative, called, y.sign);
             }
-            // Keeps the compiler from vectorising across words, which needs gathers.
-            std::hint::black_box(());
         }
         *self = sums;
     }
 
     /// Σxy.
     #[inline(always)]
-    pub fn xy(&self, lane: usize) -> i64 {
-        self.both[lane] as i64 - 2 * self.opposite[lane] as i64
+    pub(crate) fn xy(&self, isa: Isa) -> Floats {
+        let opposite = Floats::from_counts(isa, self.opposite);
+        Floats::from_counts(isa, self.both) - opposite - opposite
     }
 
     /// Σ(x − y)².
     #[inline(always)]
-    pub fn squared_distance(&self, lane: usize) -> i64 {
-        (self.xx[lane] + self.yy[lane]) as i64 - 2 * self.xy(lane)
+    pub(crate) fn squared_distance(&self, isa: Isa) -> Floats {
+        let xy = self.xy(isa);
+        Floats::from_counts(isa, self.xx) + Floats::from_counts(isa, self.yy) - xy - xy
     }
 }

@@ -3,12 +3,10 @@
 //! X is samples × variants, with each call replaced by (copies − centre) × scale and a missing call
 //! by zero. Every sum runs in an order fixed by the shapes, so threads never change a result.
 
-use std::array::from_fn;
-use std::ops::{Add, Mul, Range, Sub};
-
 use rayon::prelude::*;
 
 use crate::error::{Result, Stop, require};
+use crate::lanes::Real;
 use crate::rows::{Rows, decode};
 use crate::simd::Isa;
 use crate::store::Genotypes;
@@ -18,33 +16,6 @@ const ROWS: usize = 6;
 /// Columns are padded to a multiple of this.
 const COLUMNS: usize = 16;
 
-pub trait Real:
-    Copy
-    + Default
-    + Send
-    + Sync
-    + From<u8>
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-{
-    fn fused(self, factor: Self, addend: Self) -> Self;
-}
-
-impl Real for f32 {
-    #[inline(always)]
-    fn fused(self, factor: Self, addend: Self) -> Self {
-        self.mul_add(factor, addend)
-    }
-}
-
-impl Real for f64 {
-    #[inline(always)]
-    fn fused(self, factor: Self, addend: Self) -> Self {
-        self.mul_add(factor, addend)
-    }
-}
-
 /// A left factor whose entry (row, k) is `values[row * row_step + k * depth_step]`.
 #[derive(Clone, Copy)]
 struct Left<'a, T> {
@@ -53,35 +24,44 @@ struct Left<'a, T> {
     depth_step: usize,
 }
 
-/// Adds `left` × `right` to `W` columns of `output`, from `column` on. Both have `width` columns.
+/// Adds `left` × `right` to `W` wide columns of `output`, from `column` on. Both have `width` of them.
 #[inline(always)]
 fn add_columns<T: Real, const W: usize>(
     isa: Isa,
     left: Left<T>,
-    right: &[T],
-    output: &mut [T],
+    right: &[T::Wide],
+    output: &mut [T::Wide],
     (column, width): (usize, usize),
 ) {
     let depth = right.len() / width;
+    assert!(column + W <= width);
     for (block, output) in output.chunks_exact_mut(ROWS * width).enumerate() {
         let values = &left.values[block * ROWS * left.row_step..];
         assert!((ROWS - 1) * left.row_step + (depth - 1) * left.depth_step < values.len());
-        let mut sums: [[T; W]; ROWS] = from_fn(|r| from_fn(|c| output[r * width + column + c]));
-        for (k, right) in right.chunks_exact(width).enumerate() {
-            let right = &right[column..column + W];
+        let mut sums = [[output[0]; W]; ROWS];
+        for (r, sums) in sums.iter_mut().enumerate() {
+            for (c, sum) in sums.iter_mut().enumerate() {
+                *sum = output[r * width + column + c];
+            }
+        }
+        for k in 0..depth {
             for (r, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: the assertion above covers the largest r and k.
-                let x = unsafe { *values.get_unchecked(r * left.row_step + k * left.depth_step) };
-                for c in 0..W {
-                    sums[c] = match isa {
-                        Isa::Portable => x * right[c] + sums[c],
-                        _ => x.fused(right[c], sums[c]),
+                for (c, sum) in sums.iter_mut().enumerate() {
+                    // SAFETY: the two assertions cover the largest r, k and c.
+                    let (x, factors) = unsafe {
+                        (
+                            values.get_unchecked(r * left.row_step + k * left.depth_step),
+                            right.get_unchecked(k * width + column + c),
+                        )
                     };
+                    *sum = x.multiply_add(isa, *factors, *sum);
                 }
             }
         }
-        for (sums, output) in sums.iter().zip(output.chunks_exact_mut(width)) {
-            output[column..column + W].copy_from_slice(sums);
+        for (r, sums) in sums.iter().enumerate() {
+            for (c, sum) in sums.iter().enumerate() {
+                output[r * width + column + c] = *sum;
+            }
         }
     }
 }
@@ -89,17 +69,20 @@ fn add_columns<T: Real, const W: usize>(
 /// Adds `left` × `right` to `output`, as many columns at a time as the registers hold.
 #[inline(always)]
 fn add_product<T: Real>(isa: Isa, left: Left<T>, right: &[T], output: &mut [T], width: usize) {
-    let most = if isa == Isa::Avx512 { 256 } else { 64 } / size_of::<T>();
-    let mut column = 0;
-    while column < width {
-        let (place, count) = ((column, width), 1 << most.min(width - column).ilog2());
-        match count {
-            64 => add_columns::<T, 64>(isa, left, right, output, place),
-            32 => add_columns::<T, 32>(isa, left, right, output, place),
-            16 => add_columns::<T, 16>(isa, left, right, output, place),
-            _ => add_columns::<T, 8>(isa, left, right, output, place),
+    let (right, output) = (
+        bytemuck::cast_slice(right),
+        bytemuck::cast_slice_mut(output),
+    );
+    let width = width * size_of::<T>() / size_of::<T::Wide>();
+    let most = if isa == Isa::Avx512 { 4 } else { 1 };
+    for column in (0..width).step_by(most) {
+        let place = (column, width);
+        match most.min(width - column) {
+            4 => add_columns::<T, 4>(isa, left, right, output, place),
+            3 => add_columns::<T, 3>(isa, left, right, output, place),
+            2 => add_columns::<T, 2>(isa, left, right, output, place),
+            _ => add_columns::<T, 1>(isa, left, right, output, place),
         }
-        column += count;
     }
 }
 
@@ -117,6 +100,7 @@ pub struct Standardized<'a, T> {
     genotypes: &'a Genotypes,
     center: &'a [T],
     scale: &'a [T],
+    squared: bool,
 }
 
 impl<'a, T: Real> Standardized<'a, T> {
@@ -129,22 +113,27 @@ impl<'a, T: Real> Standardized<'a, T> {
             genotypes,
             center,
             scale,
+            squared: false,
         })
+    }
+
+    /// The same matrix with each entry squared.
+    pub fn squared(self) -> Self {
+        Self {
+            squared: true,
+            ..self
+        }
     }
 
     #[inline(always)]
     fn values(&self, variant: usize) -> [T; 4] {
         let value = |copies| (T::from(copies) - self.center[variant]) * self.scale[variant];
-        [value(2), T::default(), value(1), value(0)]
-    }
-
-    fn part(&self, variants: Range<usize>) -> (Genotypes, &[T], &[T]) {
-        let genotypes = self.genotypes.slice(variants.clone());
-        (
-            genotypes,
-            &self.center[variants.clone()],
-            &self.scale[variants],
-        )
+        let values = [value(2), T::default(), value(1), value(0)];
+        if self.squared {
+            values.map(|x| x * x)
+        } else {
+            values
+        }
     }
 
     /// Xᵀ itself, variants × samples.
@@ -270,8 +259,14 @@ impl<'a, T: Real> Standardized<'a, T> {
         let width = n.next_multiple_of(COLUMNS);
         let mut sums = self.zero_sums(width);
         for first in (0..p).step_by(VARIANTS) {
-            let (genotypes, center, scale) = self.part(first..p.min(first + VARIANTS));
-            let part = Standardized::new(&genotypes, center, scale)?;
+            let end = p.min(first + VARIANTS);
+            let genotypes = &self.genotypes.slice(first..end);
+            let part = Standardized {
+                genotypes,
+                center: &self.center[first..end],
+                scale: &self.scale[first..end],
+                squared: self.squared,
+            };
             let transposed = genotypes.map_rows(
                 width,
                 stop,

@@ -2,7 +2,6 @@
 
 use numpy::{IntoPyArray, PyReadonlyArray1 as In, PyReadonlyArray2 as In2};
 use pyo3::prelude::*;
-use rayon::prelude::*;
 use snpcore_core::{counts, dedup, graph, kinship, ld, logistic};
 
 use crate::arrays::{Matrix, Vector, matrix};
@@ -38,11 +37,20 @@ fn sample_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u3
 }
 
 #[pyfunction]
-fn hardy_weinberg<'py>(py: Python<'py>, counts: In2<u32>) -> PyResult<Vector<'py, f64>> {
-    let rows = counts.as_slice()?.as_chunks::<4>().0;
-    let p: Vec<f64> = compute(py, |stop| {
-        let test = |&[none, one, both, _]: &[u32; 4]| counts::hardy_weinberg([none, both], one);
-        stop.check().map(|()| rows.par_iter().map(test).collect())
+#[pyo3(signature = (diploid, haploid=None))]
+fn hardy_weinberg<'py>(
+    py: Python<'py>,
+    diploid: In2<u32>,
+    haploid: Option<In2<u32>>,
+) -> PyResult<Vector<'py, f64>> {
+    let diploid = diploid.as_slice()?.as_chunks::<4>().0;
+    let haploid = haploid
+        .as_ref()
+        .map(|counts| counts.as_slice())
+        .transpose()?;
+    let haploid = haploid.map(|counts| counts.as_chunks::<4>().0);
+    let p = compute(py, |stop| {
+        snpcore_core::hardy_weinberg::test_all(diploid, haploid, stop)
     })?;
     Ok(p.into_pyarray(py))
 }

@@ -3,7 +3,8 @@
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use snpcore_core::products::{Real, Standardized};
+use snpcore_core::lanes::Real;
+use snpcore_core::products::Standardized;
 
 use crate::arrays::matrix;
 use crate::runtime::{compute, to_py_err};
@@ -33,6 +34,7 @@ fn typed<'py, T: Real + Element>(
         "X.Xt" => compute(py, |stop| x.gram(stop)),
         "X.W" => compute(py, |stop| x.dot(factor, k, stop)),
         "Xt.A" => compute(py, |stop| x.transposed_dot(factor, k, stop)),
+        "X²t.A" => compute(py, |stop| x.squared().transposed_dot(factor, k, stop)),
         _ => Err(PyValueError::new_err(format!("unknown product {kind}"))),
     };
     Ok(matrix(py, values?, k)?.into_any())

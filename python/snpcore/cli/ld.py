@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+import snpcore
+from snpcore.cli import analysis, options
+
+EXAMPLES = """\
+  snpcore ld cohort.bed --out pairs.tsv
+  snpcore ld cohort.vcf.gz --chr 6 --window-kb 1000 --r2 0.5 --out pairs.tsv.gz
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_genotypes(parser)
+    parser.add_argument("--out", required=True, metavar="F", help="a table: chrom pos_a id_a pos_b id_b r2")
+    analysis.add_window(parser)
+
+
+def main(out: str, **given: Any) -> None:
+    from snpcore import output
+
+    output.check_files([out])
+    cohort = options.read_cohort(given)
+    pairs = snpcore.ld_edges(cohort, **given)
+    output.save_table(pairs, out, inputs=cohort.sources)
+    print(f"{pairs.height:,} pairs are in {out}.")

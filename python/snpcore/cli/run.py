@@ -1,0 +1,48 @@
+from argparse import ArgumentParser
+from typing import Any
+
+import snpcore
+from snpcore.cli import analysis, options
+
+EXAMPLES = """\
+  snpcore run cohort.bed --out results
+  snpcore run cohort.vcf.gz --pheno status.tsv --covar covariates.tsv --out results
+  snpcore run cohort.bed --method paper --genes genes.gtf.gz --sets pathways.gmt --out results
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_genotypes(parser)
+    parser.add_argument("--out", required=True, metavar="DIR", help="the results folder")
+    analysis.add_method(parser, "stable has error control; paper is Saha 2021 as published")
+    parser.add_argument(
+        "--fdr", type=float, metavar="Q", help="false discovery rate of the loci (default: 0.1)"
+    )
+    analysis.add_window(parser, "r2")
+    options.add_seed(parser)
+    options.add_status(parser)
+    options.add_covariates(parser)
+    group = parser.add_argument_group("evaluation (one of these)")
+    group.add_argument(
+        "--folds", type=int, metavar="K", help="outer folds; 0 fits without evaluating (default: 5)"
+    )
+    group.add_argument("--holdout", type=float, metavar="P", help="hold out this share instead (paper: 0.4)")
+    group.add_argument("--split", metavar="F", help="a table that gives each IID its fold, or train or test")
+    group = parser.add_argument_group("biology")
+    group.add_argument("--genes", metavar="F", help="a gene annotation, to name the genes of the loci")
+    group.add_argument(
+        "--sets", nargs="+", action="extend", metavar="F", help="gene sets to test those genes against"
+    )
+    analysis.add_thresholds(parser)
+    group = parser.add_argument_group("large cohorts")
+    group.add_argument(
+        "--memory", metavar="SIZE", help="the memory budget, such as 4G (default: all there is)"
+    )
+    group.add_argument(
+        "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the genotypes"
+    )
+
+
+def main(genotypes: list[str], **given: Any) -> None:
+    print(snpcore.run(genotypes, **given))
+    print(f"Results are in {given['out']}; open report.html there.")

@@ -1,0 +1,143 @@
+"""The main job, end to end: QC, dedup, pruning, selection, evaluation and interpretation."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from snpcore import compute, output
+from snpcore.arrays import generator
+from snpcore.errors import InputError
+from snpcore.evaluation.held_out import NOT_EVALUATED, evaluate
+from snpcore.evaluation.plan import check_plan, make_plan, read_split
+from snpcore.inputs import read
+from snpcore.linkage.edges import check_settings
+from snpcore.pipeline import frames, methods
+from snpcore.pipeline.journal import Journal
+from snpcore.pipeline.preparation import check_memory, prepare
+from snpcore.quality.filters import Thresholds
+from snpcore.stats import genomic_inflation
+from snpcore.study import FILES, Study
+
+DEFAULT_FOLDS = 5
+PAPER_HOLDOUT = 0.4
+
+
+def run(
+    cohort: Any,
+    *,
+    method: str = "stable",
+    fdr: float = 0.1,
+    folds: int | None = None,
+    holdout: float | None = None,
+    split: Any = None,
+    genes: Any = None,
+    sets: Any = None,
+    window_kb: float = 400,
+    r2: float = 0.9,
+    maf: float | None = None,
+    geno: float | None = None,
+    mind: float | None = None,
+    hwe: float | None = None,
+    het_sd: float | None = None,
+    king_cutoff: float | None = None,
+    sex_check: bool = True,
+    out: output.PathLike | None = None,
+    seed: int = 1,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: Any = None,
+    **reading: Any,
+) -> Study:
+    """Find the loci behind a case-control trait, measure how well they predict, and fit a model.
+
+    Args:
+        cohort: a `Cohort`, or anything that `read` takes. `reading` (`pheno`, `covar`, `keep` and so on)
+            goes to `read`, and `maf` to `sex_check` are as in `qc`.
+        method: `stable` controls the false discovery rate at `fdr` and allows for covariates, ancestry and
+            relatives. `paper` is Saha 2021 as published.
+        folds: outer folds of the evaluation (5); 0 fits without evaluating.
+        holdout: evaluate on this share of people instead (0.4 for `paper`).
+        split: a table that gives each IID its fold, or `train` or `test`.
+        genes: a gene annotation, to name the genes of the loci.
+        sets: gene sets to test those genes against.
+        window_kb: the window of LD pruning, whose threshold is `r2`.
+        out: a folder to save the results in. A long run that is killed continues from there.
+        memory: the budget, such as "4G". The default is all that the machine or its container has.
+        scheduler: the address of a Dask scheduler, or a `Client`. Its workers must see the genotype files.
+    """
+    limits = Thresholds.of(
+        method,
+        maf=maf,
+        geno=geno,
+        mind=mind,
+        hwe=hwe,
+        het_sd=het_sd,
+        king_cutoff=king_cutoff,
+        sex_check=sex_check,
+    )
+    check_plan(folds, holdout, split)
+    check_settings(window_kb, r2)
+    generator(seed)
+    if not 0 < fdr < 1:
+        raise InputError(f"fdr must be a share between 0 and 1, such as 0.1, not {fdr}")
+    if folds is None and holdout is None and split is None:
+        folds, holdout = (DEFAULT_FOLDS, None) if method == "stable" else (None, PAPER_HOLDOUT)
+    options = {
+        "method": method,
+        "fdr": fdr,
+        "folds": folds,
+        "holdout": holdout,
+        "window_kb": window_kb,
+        "r2": r2,
+    }
+    options |= {**asdict(limits), "seed": int(seed)}
+    with compute.limits(threads, memory, scheduler), compute.serial_blas():
+        cohort = read(cohort, **reading)
+        inputs = [*cohort.sources, split]
+        if out is not None:
+            output.check_folder(out, FILES, inputs=inputs)
+        check_memory(int(cohort.with_status().sum()), cohort.variants.height, method)
+        given_folds = None if split is None else read_split(split, cohort.samples)
+        journal = Journal(cohort, options, None if out is None else Path(out).expanduser(), given_folds)
+
+        prepared = prepare(cohort, limits, window_kb, r2, journal)
+        problem = prepared.problem
+        given_folds = None if given_folds is None else given_folds.filter(prepared.kept)
+        plan = make_plan(problem.y, prepared.families, folds or 0, holdout, given_folds, seed)
+        if method == "stable":
+            outcome = methods.stable(prepared, plan, fdr, seed, journal)
+        else:
+            outcome = methods.paper(prepared, plan, seed, journal)
+        measures, held_out = NOT_EVALUATED, {}
+        if plan.held_out:
+            with journal.timed("evaluation"):
+                chromosome = prepared.genome.chromosome[prepared.own]
+                measures, held_out = evaluate(problem, chromosome, plan, outcome.scores, outcome.growth)
+
+        with journal.timed("tables"):
+            variants = frames.variant_table(prepared, outcome)
+            loci = frames.locus_table(prepared, outcome, variants)
+            samples = frames.sample_table(prepared, plan.fold, held_out)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                inflation = genomic_inflation(outcome.beta / outcome.se)
+        metrics = {
+            "method": method,
+            "n_cases": int(problem.y.sum()),
+            "n_controls": int(len(problem.y) - problem.y.sum()),
+            "n_variants": len(prepared.rows),
+            "n_representatives": len(prepared.own),
+            "n_loci": loci.height,
+            "n_components": problem.structure.components.shape[1],
+            "covariates": prepared.encoder.names,
+            "lambda_gc": inflation,
+            **measures,
+            **outcome.details,
+        }
+        study = Study(loci, variants, samples, metrics, outcome.model, journal.provenance(inputs))
+        del prepared, problem, outcome
+        if out is not None:
+            study.save(out)
+            journal.finish()
+        return study

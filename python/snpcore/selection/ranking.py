@@ -1,0 +1,53 @@
+"""The highest-scoring variants of many rankings at once, gathered block by block."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from snpcore.arrays import Array
+from snpcore.products import Matrix, map_blocks
+
+
+class Top(NamedTuple):
+    """For each ranking (a row), its best variants and their scores, best first. Ties go to the earlier."""
+
+    index: Array  # type: ignore[assignment]
+    score: Array
+
+    @staticmethod
+    def of(scores: Array, most: int) -> "Top":
+        most = min(most, scores.shape[1])
+        rows = []
+        for row in np.ascontiguousarray(scores):
+            near = np.flatnonzero(row >= np.partition(row, len(row) - most)[len(row) - most])
+            rows.append(near[np.argsort(-row[near], kind="stable")[:most]])
+        return Top(np.array(rows), np.take_along_axis(scores, np.array(rows), axis=1))
+
+
+def merge_tops(x: Matrix, parts: Iterator[Top], most: int) -> Top:
+    """The best of the `parts`, one for each block of `x`, numbered as in `x`."""
+    best = next(parts)
+    for block, part in zip(x.blocks()[1:], parts, strict=True):
+        index = np.hstack([best.index, part.index + block.start])
+        joint = Top.of(np.hstack([best.score, part.score]), most)
+        best = Top(np.take_along_axis(index, joint.index, axis=1), joint.score)
+    return best
+
+
+def _strongest_block(x: Matrix, residuals: Array, most: int, run: int) -> Top:
+    scores = np.abs(x.transposed_dot(residuals)).T
+    if run == 1 or scores.shape[1] < run * most:
+        return Top.of(scores, most)
+    runs = scores.T[: scores.shape[1] // run * run].reshape(-1, run, len(scores))
+    top = Top.of(runs.max(axis=1).T, most)
+    within = runs[top.index, :, np.arange(len(scores))[:, None]].argmax(axis=2)
+    return Top(top.index * run + within, top.score)
+
+
+def strongest(x: Matrix, residuals: Array, most: int, run: int = 1, label: str | None = None) -> Top:
+    """For each column r of `residuals`, the variants of largest |xᵀr|.
+
+    With `run`, only the best of each so many neighbours competes, so that one peak cannot fill the list.
+    """
+    return merge_tops(x, map_blocks(x, _strongest_block, residuals, most, run, label=label), most)
