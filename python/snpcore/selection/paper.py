@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from snpcore import compute
 from snpcore.arrays import Array, generator
@@ -41,10 +40,19 @@ def fit_svm(kernel: Array, y: Array, counts: Array, c: float) -> tuple[Array, fl
     # Rows of weight zero must stay out: scikit-learn shifts `support_` past them.
     rows = np.flatnonzero(counts)
     weight = counts[rows] * (totals.sum() / (2 * totals))[y[rows]]
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        svm = SVC(C=c, kernel="precomputed").fit(kernel[rows][:, rows], y[rows], sample_weight=weight)
-    alpha[rows[svm.support_]] = svm.dual_coef_[0]
-    return alpha, float(svm.intercept_[0])
+    # The solver under `SVC(kernel="precomputed")`, whose checks of its input take six times as long as a fit.
+    _libsvm.set_verbosity_wrap(0)
+    support, _, _, dual, intercept, *_ = _libsvm.fit(
+        kernel.take(rows, axis=0).take(rows, axis=1),
+        y[rows].astype(np.float64),
+        svm_type=0,
+        kernel="precomputed",
+        C=c,
+        sample_weight=weight,
+    )
+    # libsvm takes the first class for the positive one.
+    alpha[rows[support]] = -dual[0]
+    return alpha, -float(intercept[0])
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,6 @@ class _Scan:
         present = sample.counts.any(axis=0)
         self.xt, self.y, self.counts, self.c = xt[:, present], y[present], sample.counts[:, present], c
         self.totals = np.bincount(self.y, self.counts.sum(axis=0), minlength=2)
-        self.mistakes = np.zeros(len(self.counts))
 
     def kernels(self, sizes: Sequence[int]) -> Iterator[tuple[int, Array]]:
         kernel, done = np.zeros((len(self.y), len(self.y))), 0
@@ -111,35 +118,54 @@ class _Scan:
             done = size
             yield size, kernel
 
-    def mcc(self, kernel: Array, to_beat: float) -> float | None:
-        """None once the mistakes so far rule out reaching `to_beat`. The hardest folds go first."""
+    def mcc(self, kernel: Array, to_beat: float, mistakes: Array) -> float | None:
+        """None once the mistakes so far rule out reaching `to_beat`.
+
+        The hardest folds go first: `mistakes` is each one's running mean, and is brought up to date.
+        """
         wrong, value = np.zeros(2), 1.0
-        for fold in np.argsort(-self.mistakes, kind="stable"):
+        for fold in np.argsort(-mistakes, kind="stable"):
             held = self.counts[fold]
             alpha, intercept = fit_svm(kernel, self.y, self.counts.sum(axis=0) - held, self.c)
             new = np.bincount(self.y, held * ((kernel @ alpha + intercept > 0) != self.y), minlength=2)
-            self.mistakes[fold] += 0.2 * (new.sum() - self.mistakes[fold])
+            mistakes[fold] += 0.2 * (new.sum() - mistakes[fold])
             wrong += new
             value = float(matthews(self.totals[1] - wrong[1], wrong[1], wrong[0], self.totals[0] - wrong[0]))
             if 0 < value < to_beat:
                 return None
         return value
 
-    def best(self, sizes: Array, fully: Array) -> tuple[int, dict[int, float]]:
-        """The smallest size of highest MCC, and the MCC of the sizes that were seen through.
+    def curve(self, sizes: Array) -> dict[int, float]:
+        mistakes = np.zeros(len(self.counts))
+        return {size: self.mcc(kernel, -1, mistakes) or 0.0 for size, kernel in self.kernels(sizes.tolist())}
 
-        The sizes in `fully` go first and set a bar, which most others fail within a fold or two.
-        """
-        curve = {size: self.mcc(kernel, -1) or 0.0 for size, kernel in self.kernels(fully.tolist())}
-        best = max(curve, key=lambda size: (curve[size], -size))
-        for size, kernel in self.kernels(np.setdiff1d(sizes, fully).tolist()):
-            bar = curve[best] + (1e-12 if size > best else -1e-12)
+    def challengers(self, sizes: Array, known: dict[int, float]) -> dict[int, float]:
+        """Those of `sizes` that beat all before them and all `known`. Most fail within a fold or two."""
+        best, found, mistakes = _best(known), dict(known), np.zeros(len(self.counts))
+        for size, kernel in self.kernels([size for size in sizes.tolist() if size not in known]):
+            bar = found[best] + (1e-12 if size > best else -1e-12)
             if bar > 1:
                 break
-            if (value := self.mcc(kernel, bar)) is not None:
-                curve[size] = value
-                best = size if value >= bar else best
-        return best, dict(sorted(curve.items()))
+            if (value := self.mcc(kernel, bar, mistakes)) is not None and value >= bar:
+                best, found[size] = size, value
+        return found
+
+
+def _best(curve: dict[int, float]) -> int:
+    """The smallest size of highest MCC."""
+    return max(curve, key=lambda size: (round(curve[size], 12), -size))
+
+
+def _scan_by_ones(scan: _Scan, most: int) -> tuple[int, Array]:
+    """The best size, and rows of size and MCC for it and for a few others, spaced evenly in the logarithm."""
+    each = 24 * len(scan.y) ** 2
+    shown = np.unique(np.geomspace(1, most, CURVE_POINTS).round().astype(int))
+    parts = compute.thread_map(scan.curve, np.array_split(shown, len(shown)), "scanning by ones", each)
+    curve = {size: value for part in parts for size, value in part.items()}
+    shares = [np.arange(first, most + 1, 8) for first in range(1, 9)]
+    parts = compute.thread_map(lambda sizes: scan.challengers(sizes, curve), shares, "scanning by ones", each)
+    found = {size: value for part in parts for size, value in part.items()}
+    return _best(found), np.array(sorted((curve | {_best(found): found[_best(found)]}).items()))
 
 
 @dataclass(frozen=True)
@@ -181,15 +207,15 @@ def fit_paper(x: Matrix, y: Array, settings: Settings, seed: int) -> PaperFit:
 
     def scan_by_tens(bootstrap: int) -> tuple[Array, Array]:
         xt, sample = x.take(rankings[bootstrap]).transposed(), draws.bootstraps[bootstrap]
-        size, _ = _Scan(xt, y, sample, settings.C).best(tens, np.unique(tens[[len(tens) // 3, -1]]))
+        scan = _Scan(xt, y, sample, settings.C)
+        size = _best(scan.challengers(tens, scan.curve(np.unique(tens[[len(tens) // 3, -1]]))))
         return rankings[bootstrap][:size], _out_of_bootstrap(xt[:size], y, sample, settings.C)
 
     scans = compute.thread_map(scan_by_tens, range(settings.bootstraps), "scanning by tens", 3 * gram.nbytes)
     voted, votes = np.unique(np.concatenate([chosen for chosen, _ in scans]), return_counts=True)
     order = np.lexsort((-_interquartile_mean(x.take(voted), alphas).mean(axis=1), -votes))[:most]
-    xt, ones = x.take(voted[order]).transposed(), np.arange(1, len(order) + 1)
-    shown = np.unique(np.geomspace(1, len(order), CURVE_POINTS).round().astype(int))
-    size, curve = _Scan(xt, y, draws.training, settings.C).best(ones, shown)
+    xt = x.take(voted[order]).transposed()
+    size, curve = _scan_by_ones(_Scan(xt, y, draws.training, settings.C), len(order))
     xt, chosen = xt[:size], order[:size]
     alpha, intercept = fit_svm(xt.T @ xt, y, np.ones(len(y)), settings.C)
     decision, status = np.concatenate([unseen for _, unseen in scans]).T
@@ -202,5 +228,5 @@ def fit_paper(x: Matrix, y: Array, settings: Settings, seed: int) -> PaperFit:
         xt @ alpha,
         intercept,
         float(slope),
-        np.array(list(curve.items())),
+        curve,
     )
