@@ -148,6 +148,7 @@ def test_the_nearest_coding_gene_stands_beside_a_noncoding_one():
         ),
         ("a.csv", "Top hits\n\nSNP;CHR;BP;P\na;1;10400;1e-9\nb;1;31000;1e-8\n"),
         ("a.bed", "chr1\t10399\t10400\ta\nchr1\t30999\t31000\tb\n"),
+        ("pandas.csv", "chr,pos\n1.0,10400.0\n1.0,31000.0\n"),
         ("places.txt", "1 10400\n1 31000\n"),
         ("named.txt", "a\t1\t10400\nb\t1\t31000\n"),
         ("ids.txt", "chr1:10400:G:A\nchr1_31000_T_C_b38\n"),

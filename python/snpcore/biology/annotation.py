@@ -1,5 +1,6 @@
 """What is known at each locus: its genes, regulatory elements, traits and predicted effects."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,10 +19,12 @@ from snpcore.biology.placement import Placement
 from snpcore.biology.results import Result
 from snpcore.biology.variants import Loci, read_loci
 from snpcore.errors import InputError
-from snpcore.tables import Source
+from snpcore.tables import Source, shown
 
 if TYPE_CHECKING:
     from snpcore.reporting import Page
+
+log = logging.getLogger("snpcore")
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,8 @@ def annotate_loci(
     )
     if maps.chain:
         table = table.with_columns(lifted_chrom=lifted["chrom"], lifted_pos=lifted["pos"])
+    if maps.chain and (lost := variants["pos"].count() - lifted["pos"].count()):
+        log.warning("%s does not lift %d of the %d variants", maps.chain.name, lost, variants.height)
     found = []
     if maps.genes:
         found += _genes(placement.on(maps.genes.build, variants), maps.genes)
@@ -156,6 +161,13 @@ def annotate_loci(
 def _genes(variants: pl.DataFrame, genes: Genes) -> list[pl.DataFrame]:
     """The genes at each variant's `row` and, if there are other kinds too, the nearest coding gene."""
     near = genes.near(variants)
+    bare = variants["pos"].fill_null(0).to_numpy() > 0
+    bare[near["row"]] = False
+    if bare.any():
+        chromosomes = shown(variants["chrom"].filter(bare).unique(maintain_order=True))
+        log.warning(
+            "%s has no genes on %s, where %d of the variants lie", genes.name, chromosomes, bare.sum()
+        )
     found = [near.drop(name for name in ("gene_id", "entrez", "biotype") if not genes.table[name].count())]
     coding = genes.coding()
     if coding is not None and coding.height < genes.table.height:

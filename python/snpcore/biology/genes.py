@@ -1,5 +1,6 @@
 """Gene files and other features on the genome, and where in a gene a variant falls."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from snpcore.biology.gene_ids import BIOTYPE, ENSEMBL, ENTREZ, SYMBOL, unversion
 from snpcore.biology.gff import is_gff, read_gff
 from snpcore.biology.intervals import MAX_POSITION, closest, holding
 from snpcore.biology.lines import first_lines, is_path
-from snpcore.biology.variants import CHROM
+from snpcore.biology.variants import CHROM, chromosomes
 from snpcore.errors import InputError
 from snpcore.tables import Source, Table, name_key, read_table
+
+log = logging.getLogger("snpcore")
 
 _START = ("start", "gene start (bp)", "start_position", "gene_start", "chromStart", "txStart", "start_pos")
 _END = ("end", "gene end (bp)", "end_position", "gene_end", "chromEnd", "txEnd", "stop", "end_pos")
@@ -207,13 +210,15 @@ def _spans(source: Source, what: str) -> tuple[Table, pl.DataFrame]:
     else:
         raise InputError(f"{table.name}: {what} need a chromosome, a start and an end, as in BED or GTF")
     spans = pl.DataFrame(
-        {"chrom": table.frame[chrom], "start": table.integers(start), "end": table.integers(end)}
+        {"chrom": chromosomes(table, chrom), "start": table.integers(start), "end": table.integers(end)}
     )
     wrong = spans.select(~pl.col("end").is_between(pl.col("start").clip(0), MAX_POSITION)).to_series()
     table.check(wrong.fill_null(False), end, "is not a position from the start on")
     placed = spans.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     if not placed.any():
         raise InputError(f"{table.name}: no {what} are here")
+    if not placed.all():
+        log.warning("%s: %d rows have no place and are left out", table.name, (~placed).sum())
     first = (pl.col("start") + int(from_zero)).clip(1)
     return table.filter(placed), spans.filter(placed).with_columns(
         start=first, end=pl.max_horizontal(first, "end")

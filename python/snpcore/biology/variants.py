@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -177,13 +178,13 @@ def _unnamed_layout(table: Table) -> dict[str, pl.Expr] | None:
         return {"chrom": cell[0], "variant_id": cell[1], "pos": cell[3], "a1": cell[4], "a2": cell[5]}
     if shape[1:] in ("tnn", "nnn") and not table.name.lower().endswith((".bed", ".bed.gz")):
         return {"chrom": cell[0], "variant_id": cell[1], "pos": cell[3]}
-    chromosomes = top.to_series().str.contains(r"(?i)^(chr.*|\d{1,2}|X|Y|XY|MT?)$").all()
-    if shape[1:3] == "nn" and chromosomes:
+    named = top.to_series().str.contains(r"(?i)^(chr.*|\d{1,2}|X|Y|XY|MT?)$").all()
+    if shape[1:3] == "nn" and named:
         first = (cell[1].cast(pl.Int64, strict=False) + 1).cast(pl.String)
         return {"chrom": cell[0], "pos": first, **({"variant_id": cell[3]} if len(cell) > 3 else {})}
-    if shape[2:3] == "n" and not chromosomes:
+    if shape[2:3] == "n" and not named:
         return {"variant_id": cell[0], "chrom": cell[1], "pos": cell[2]}
-    if shape[1:2] == "n" and chromosomes:
+    if shape[1:2] == "n" and named:
         return {"chrom": cell[0], "pos": cell[1], **({"variant_id": cell[2]} if len(cell) > 2 else {})}
     return None
 
@@ -191,12 +192,21 @@ def _unnamed_layout(table: Table) -> dict[str, pl.Expr] | None:
 def _from_columns(table: Table) -> pl.DataFrame:
     pos = table.integers(table.require(*POS))
     table.check((pos > MAX_POSITION).fill_null(False), table.require(*POS), "is too large for a position")
-    texts = {"variant_id": VARIANT_ID, "chrom": CHROM, "a1": _A1, "a2": _A2}
+    texts = {"variant_id": VARIANT_ID, "a1": _A1, "a2": _A2}
     texts |= {name: (name,) for name in ("proxies", "fate", "tag_id")}
     columns = {name: table.frame[found] for name, aliases in texts.items() if (found := table.find(*aliases))}
     if found := table.find(*_P):
         columns["p"] = table.numbers(found, strict=False)
-    return _complete(pl.DataFrame({**columns, "pos": pos}))
+    return _complete(
+        pl.DataFrame({**columns, "chrom": chromosomes(table, table.require(*CHROM)), "pos": pos})
+    )
+
+
+def chromosomes(table: Table, column: str) -> pl.Series:
+    """A column of chromosome names. pandas writes 1 as 1.0 in a column with a gap."""
+    names = table.frame[column]
+    floats = [name for name in names.unique().drop_nulls() if re.fullmatch(r"\d\d?\.0", name)]
+    return names.replace({name: name[:-2] for name in floats}) if floats else names
 
 
 def _from_ids(ids: list[str]) -> pl.DataFrame:
