@@ -28,6 +28,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 LEDGER = ".snpcore-files"
 _STAGE = f".snpcore-tmp-{platform.node()}-"
+# A container may give every run one process id, so this process marks its own folders.
+_RUN = os.urandom(4).hex()
 _FINGERPRINT_BYTES = 1 << 21
 
 
@@ -57,7 +59,7 @@ def check_folder(path: PathLike, names: Iterable[str] = (), *, inputs: Iterable[
             raise InputError(f"{target}: this is an input, so it is not replaced; choose another --out")
         if target.is_dir():
             raise InputError(f"{target}: this is a folder, and a file goes there; choose another --out")
-        if not _is_ours(target):
+        if not is_ours(target):
             raise InputError(
                 f"{target}: snpcore did not write this file, or it was edited since, so it is not replaced; "
                 "move it, or choose another --out"
@@ -81,7 +83,7 @@ def folder(path: PathLike, *, inputs: Iterable[Any] = (), stale: Sequence[str] =
     """
     place, inputs = Path(path).expanduser(), list(inputs)
     check_folder(place)
-    stage = Path(tempfile.mkdtemp(prefix=f"{_STAGE}{os.getpid()}-", dir=_nearest(place)))
+    stage = Path(tempfile.mkdtemp(prefix=f"{_STAGE}{os.getpid()}-{_RUN}-", dir=_nearest(place)))
     new = stage / "new"
     try:
         new.mkdir()
@@ -134,8 +136,10 @@ def _ledger(directory: Path) -> bytes:
     return (directory / LEDGER).read_bytes() if (directory / LEDGER).is_file() else b""
 
 
-def _is_ours(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and _fingerprint(path).encode() in _ledger(path.parent)
+def is_ours(path: Path) -> bool:
+    """Whether snpcore wrote this file, and it is unchanged."""
+    ledger = _ledger(path.parent)
+    return bool(ledger) and path.is_file() and not path.is_symlink() and _fingerprint(path).encode() in ledger
 
 
 def _record(path: Path, directory: Path) -> None:
@@ -165,13 +169,16 @@ def _publish(stage: Path, place: Path, inputs: Sequence[Any], stale: Sequence[st
         path.name
         for path in (place.iterdir() if stale else [])
         if any(fnmatch(path.name, pattern) for pattern in stale)
-        and _is_ours(path)
+        and is_ours(path)
         and not _identities([path]) & protected
     ]
     for name in names:
         (place / name).parent.mkdir(parents=True, exist_ok=True)
         (old / name).parent.mkdir(parents=True, exist_ok=True)
         _record(new / name, (place / name).parent)
+    if len({*names, *outdated}) == len(names) == 1:
+        (new / names[0]).replace(place / names[0])
+        return
     old.mkdir(exist_ok=True)
     # All the old files leave before a new one arrives, so the two sets are never mixed.
     (stage / "moving").write_bytes(
@@ -192,7 +199,7 @@ def _discard(stage: Path) -> None:
         where, *names = map(os.fsdecode, (stage / "moving").read_bytes().split(b"\0"))
         place = stage.parent / where
         for name in names:
-            if not (stage / "new" / name).exists() and _is_ours(place / name):
+            if not (stage / "new" / name).exists() and is_ours(place / name):
                 (place / name).rename(stage / "new" / name)
         for name in _files_under(stage / "old"):
             if not os.path.lexists(place / name):
@@ -203,12 +210,16 @@ def _discard(stage: Path) -> None:
 def _sweep(directory: Path) -> None:
     """Clears up after runs on this machine that were killed while they wrote in `directory`."""
     for stage in directory.glob(f"{_STAGE}*"):
-        import psutil
-
-        process = stage.name.removeprefix(_STAGE).split("-")[0]
-        if process.isdecimal() and not psutil.pid_exists(int(process)):
+        process, _, rest = stage.name.removeprefix(_STAGE).partition("-")
+        if process.isdecimal() and not rest.startswith(_RUN) and not _is_running(int(process)):
             with suppress(OSError):
                 _discard(stage)
+
+
+def _is_running(process: int) -> bool:
+    import psutil
+
+    return process != os.getpid() and psutil.pid_exists(process)
 
 
 @contextmanager

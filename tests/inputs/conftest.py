@@ -1,7 +1,6 @@
 import logging
 
 import pytest
-
 from inputs.inputs_oracles import study, write_bed
 
 

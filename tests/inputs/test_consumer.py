@@ -4,7 +4,6 @@ import zipfile
 
 import numpy as np
 import pytest
-
 import snpcore
 from inputs.inputs_oracles import assert_same, raw_file, sites_of, write_raw_files
 from snpcore import InputError
@@ -81,6 +80,12 @@ def test_bad_files_are_named_and_left_out(small, folder, save, caplog):
             for line in caplog.messages
             if line.startswith(f"left out: {folder / name}") and cause in line
         ], name
+
+
+def test_converting_into_the_folder_twice(small, folder, caplog):
+    for _ in range(2):
+        assert_same(snpcore.read(snpcore.convert(folder, folder / "cohort")[0]), small)
+    assert "left out" not in caplog.text
 
 
 def test_nothing_readable(save):

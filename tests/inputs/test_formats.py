@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-
 import snpcore
 from inputs.inputs_oracles import assert_same, bcf_of, beside, sites_of, vcf, vcf_of, write_bed, write_ped
 from snpcore import InputError
@@ -100,8 +99,16 @@ def test_one_file_a_chromosome(small, save, tmp_path):
         assert_same(snpcore.read(snpcore.convert(source, tmp_path / "out")[0]), small)
     assert_same(snpcore.read(snpcore.convert(listed[:3], tmp_path / "out")[0]), small.part(range(6)))
     other = save("chrY.vcf", vcf(["s0"], "Y 5 v A G GT 1"))
-    with pytest.raises(InputError, match="chrY.vcf: it lacks 22 samples"):
+    with pytest.raises(InputError, match=r"chrY.vcf: it lacks 22 samples"):
         snpcore.convert([*listed, other], tmp_path / "out")
+
+
+def test_one_cohort_given_twice(small, save, tmp_path):
+    save("both/c.vcf", vcf_of(small))
+    save("both/c.bcf", bcf_of(small))
+    for options in ({}, {"chr": 1}):
+        with pytest.raises(InputError, match="44 variants occur twice"):
+            snpcore.convert(tmp_path / "both", tmp_path / "out", **options)
 
 
 @pytest.mark.parametrize(("inside", "between"), [(" ", " "), (" ", "\t"), ("  ", "   "), ("", " ")])
@@ -130,7 +137,7 @@ def test_ped_alleles(save):
 def test_a_cut_ped(small, tmp_path):
     path = beside(write_ped(small, tmp_path / "c"), ".ped")
     path.write_text(path.read_text()[:-9])
-    with pytest.raises(InputError, match="c.ped, line 23: found 90 columns.*need 94"):
+    with pytest.raises(InputError, match=r"c.ped, line 23: found 90 columns.*need 94"):
         snpcore.read(path)
 
 

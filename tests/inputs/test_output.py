@@ -8,7 +8,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-
 import snpcore
 from inputs.inputs_oracles import beside, study, vcf_of
 from snpcore import InputError, output

@@ -2,7 +2,6 @@
 
 import polars as pl
 import pytest
-
 import snpcore
 from inputs.inputs_oracles import assert_same, beside, study, vcf, write_bed
 from snpcore import InputError
@@ -98,8 +97,19 @@ def test_numbered_people_are_not_confused_with_their_status(save):
         assert read_status(save("p.txt", text), samples)["status"].to_list() == [1, 1, 0, 0]
 
 
+def test_a_first_row_of_words_is_not_taken_for_a_header(save):
+    samples = pl.DataFrame({"FID": "0", "IID": ["a", "2", "3"]})
+    assert read_status(save("p.txt", "a,case\n2,control\n3,case\n"), samples)["status"].to_list() == [1, 0, 1]
+
+
+def test_two_tables_without_headers(small, bed, save):
+    pheno = save("p.txt", "".join(f"0 {name} {at % 2}\n" for at, name in enumerate(small.ids)))
+    covar = save("c.txt", "".join(f"0 {name} {at} 0.5\n" for at, name in enumerate(small.ids)))
+    assert snpcore.read(bed, pheno, covar).covariates.row(3) == (3, 0.5)
+
+
 def test_no_overlap_shows_ids_from_both_sides():
-    with pytest.raises(InputError, match="'x', 'y'.*'02003', '1e5'"):
+    with pytest.raises(InputError, match=r"'x', 'y'.*'02003', '1e5'"):
         read_status({"IID": ["x", "y"], "status": [1, 2]}, SAMPLES)
 
 
@@ -110,6 +120,8 @@ def test_a_person_with_two_statuses(save):
 
 def test_an_unclear_column_is_asked_for():
     table = {"IID": IDS, "bmi": [20, 21, 22, 23], "myopia": [1, 1, 0, 0], "asthma": [0, 1, 0, 1]}
+    with pytest.raises(InputError, match=r"no column named 'miopia'.*'myopia'"):
+        read_status(table, SAMPLES, pheno_name="miopia")
     with pytest.raises(InputError, match="'myopia', 'asthma' with --pheno-name"):
         read_status(table, SAMPLES)
     assert read_status(table, SAMPLES, pheno_name="ASTHMA")["status"].to_list() == [0, 1, 0, 1]
@@ -119,7 +131,7 @@ def test_families_tell_people_with_one_id_apart():
     samples = pl.DataFrame({"FID": ["a", "a", "b", "b"], "IID": ["1", "2", "1", "2"]})
     table = {"FID": ["b", "a", "c", "a"], "IID": ["1", "1", "2", "2"], "status": [2, 1, 2, 1]}
     assert read_status(table, samples)["status"].to_list() == [0, 0, 1, None]
-    with pytest.raises(InputError, match="several samples have the id.*FID"):
+    with pytest.raises(InputError, match=r"several samples have the id.*FID"):
         read_status({"IID": ["1", "2"], "status": [1, 2]}, samples)
 
 

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from snpcore import InputError
 from snpcore.tables import read_chunks, read_list, read_table
 
@@ -135,13 +134,13 @@ def test_numbers(cells, numbers):
     if numbers:
         assert table.numbers("x").to_list() == numbers
     else:
-        with pytest.raises(InputError, match="row 1.*not a number"):
+        with pytest.raises(InputError, match=r"row 1.*not a number"):
             table.numbers("x")
 
 
 def test_integers():
     assert read_table({"x": ["12.0", "1e5", "NA"]}).integers("x").to_list() == [12, 100_000, None]
-    with pytest.raises(InputError, match="row 2.*whole"):
+    with pytest.raises(InputError, match=r"row 2.*whole"):
         read_table({"x": ["1", "1.5"]}).integers("x")
 
 
@@ -150,7 +149,7 @@ def test_columns_are_found_in_any_spelling(save):
         save("t.csv", "x,Sample ID ,P.VALUE\n1,a,2\n"), ["sample_id", "p value"], only_known=True
     )
     assert (table.find("nope", "sample_id"), len(table.columns)) == ("Sample ID", 2)
-    with pytest.raises(InputError, match="no column named 'beta'.*'P.VALUE'"):
+    with pytest.raises(InputError, match=r"no column named 'beta'.*'P.VALUE'"):
         table.require("beta")
 
 
@@ -179,6 +178,10 @@ def test_chunks_make_up_the_table(save):
 )
 def test_lists(save, text):
     assert read_list(save("l.txt", text), ["gene"]) == ["CFH", "ARMS2", "C3"]
+
+
+def test_a_word_above_numbers_stays_in_a_list(save):
+    assert read_list(save("l.txt", "CFH\n718\n629\n"), ["gene"]) == ["CFH", "718", "629"]
 
 
 CELLS = st.text('ab1 ,;\t\n"é', max_size=6).map(lambda text: f"x{text}y")

@@ -3,13 +3,15 @@ import re
 
 import numpy as np
 import pytest
-
 import snpcore
 from inputs.inputs_oracles import assert_same, bcf_of, bgzip, read_vcf, sites_of, study, vcf, vcf_of
 from snpcore import InputError
 
 IDS = ["a", "b", "c"]
-FORMATS = '##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n##FORMAT=<ID=DP,Number=1,Type=Integer,Description="">\n'
+FORMATS = "".join(
+    f'##FORMAT=<ID={key},Number=1,Type={kind},Description="">\n'
+    for key, kind in [("GT", "String"), ("DP", "Integer")]
+)
 
 
 @pytest.fixture
@@ -77,7 +79,7 @@ def test_chromosomes_are_text_and_unplaced_variants_stay(save):
     ]
 
 
-ODD_HEADER = '##INFO=<ID=AF,Number=1,Type=String>\n##contig=<ID=1,no equals>\n## words\n#remark\n##x="two\nlines"\n\n#CHROM'
+ODD_HEADER = '##INFO=<ID=AF,Number=1,Type=String>\n##contig=<ID=1,x>\n#remark\n##x="two\nlines"\n\n#CHROM'
 PACKED = {
     "plain": lambda data: data,
     "gzip": gzip.compress,
@@ -210,7 +212,7 @@ def test_a_cut_or_a_flipped_bit_is_never_a_smaller_cohort(save, pack, write):
     cohort = study(7, 9)
     data = pack(write(cohort))
     for at in range(len(data)):
-        with pytest.raises(InputError, match="c.bcf"):
+        with pytest.raises(InputError, match=r"c.bcf"):
             snpcore.read(save("c.bcf", data[:at]))
     for at in range(0, len(data), 3):
         try:

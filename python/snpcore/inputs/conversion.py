@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from snpcore import compute, output
-from snpcore._core import formats
 from snpcore.inputs import vcf
+from snpcore.inputs.naming import make_ids_unique
 from snpcore.inputs.scratch import start_bed
 from snpcore.inputs.sources import find_filesets, names_files, plink_paths
 
@@ -68,7 +68,7 @@ def _straight_through(
                 samples, n_variants = names, n_variants + count
             if not n_variants:
                 raise vcf.no_variants(inputs[0])
-            formats.make_ids_unique(fam, bim)
+            make_ids_unique(fam, bim, n_variants, inputs)
             ids = ["_".join(name.split()) for name in samples]
             if ids != samples:
                 log.warning("PLINK files cannot hold spaces, so those in IID are written as _")

@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from snpcore.errors import InputError
-from snpcore.inputs.people import People, as_list, read_people
+from snpcore.inputs.people import FAMILY_NAMES, ID_NAMES, People, as_list, read_people
 from snpcore.inputs.status import STATUS_NAMES
 from snpcore.tables import MISSING_WORDS, Source, Table, name_key, shown
 
 log = logging.getLogger("snpcore")
 
 _COMMON_NAMES = ("age", "sex", "gender", "PC1", "batch")
-_PARENTS = {"pat", "mat"}
+_NOT_COVARIATES = (*STATUS_NAMES, *ID_NAMES, *FAMILY_NAMES, "SID", "PAT", "MAT")
 _DIGITS = r"^[-+−]?\d[\d\s.,']*%?$"
 FEW_LEVELS = 20
 
@@ -31,7 +31,7 @@ def read_covariates(
     people = read_people(covar, samples, known, name="covar")
     columns = _chosen(people, names) if names else people.value_columns
     if not names:
-        reserved = {*map(name_key, [*STATUS_NAMES, *status_names]), *_PARENTS}
+        reserved = set(map(name_key, [*_NOT_COVARIATES, *status_names]))
         if dropped := [column for column in columns if name_key(column) in reserved]:
             log.warning(
                 f"{people.table.name}: not used as a covariate, unless in --covar-name: {shown(dropped)}"

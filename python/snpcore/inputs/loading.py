@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from snpcore import compute, output
-from snpcore._core import formats
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.genotypes import Genotypes
 from snpcore.inputs import plink, vcf
+from snpcore.inputs.naming import make_ids_unique
 from snpcore.inputs.scratch import scratch_folder, start_bed
 from snpcore.inputs.sources import Fileset, find_filesets, names_files
 from snpcore.tables import shown
@@ -47,7 +47,10 @@ def load(source: Any, threshold: float, pheno_name: str | None, variants: Any, s
     cohort = parts[0] if len(parts) == 1 else _joined(parts)
     if not cohort.variants.height:
         raise vcf.no_variants(cohort.sources[0])
-    return _with_unique_ids(cohort)
+    if (twice := cohort.samples.select("FID", "IID").is_duplicated()).any():
+        repeated = shown(cohort.samples["IID"].filter(twice).unique(maintain_order=True))
+        log.warning(f"{cohort.sources[0]}: several samples share the id {repeated}")
+    return _with_unique_ids(cohort, [fileset.paths[0] for fileset in filesets])
 
 
 def _read(fileset: Fileset, threshold: float, pheno_name: str | None) -> Cohort:
@@ -107,17 +110,13 @@ def _in_order_of(first: Cohort, part: Cohort) -> Genotypes:
     return plink.spilled((part.genotypes.take(block).dosages()[order] for block in blocks), len(order))
 
 
-def _with_unique_ids(cohort: Cohort) -> Cohort:
+def _with_unique_ids(cohort: Cohort, files: Sequence[Path] = ()) -> Cohort:
     ids = cohort.variants["variant_id"]
     hashes = np.sort(ids.hash().to_numpy())
     if not (hashes[1:] == hashes[:-1]).any() and not ((ids == ".") | (ids == "NA")).any():
         return cohort
     with scratch_folder() as scratch:
         output.write_table(plink.bim_frame(cohort.variants), scratch / "old", header=False, plink=True)
-        formats.make_ids_unique(scratch / "old", scratch / "new")
+        make_ids_unique(scratch / "old", scratch / "new", len(ids), files)
         unique = plink.read_own_bim(scratch / "new")["variant_id"]
-    renamed = unique.filter(unique != ids)
-    log.info(
-        f"{len(renamed):,} variants with no id or a repeated one are named by place, as {shown(renamed[:1])}"
-    )
     return replace(cohort, variants=cohort.variants.with_columns(unique))

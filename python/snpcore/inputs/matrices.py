@@ -66,7 +66,7 @@ def from_matrix(source: Any, threshold: float, pheno_name: str | None, variants:
 def _array(source: Any) -> NDArray[Any]:
     try:
         if isinstance(source, np.ma.MaskedArray):
-            source = source.astype(np.float32).filled(np.nan)
+            source = np.ma.filled(source.astype(np.float32), np.nan)
         values = np.asarray(source.toarray() if hasattr(source, "toarray") else source)
         return values if values.dtype.kind in "biuf" else values.astype(np.float32)
     except (TypeError, ValueError):
@@ -101,7 +101,7 @@ def _split_frame(frame: Any, pheno_name: str | None) -> tuple[NDArray[Any], Any,
         )
     calls = frame.drop(described + text) if is_polars else frame.drop(columns=described + text)
     values = calls.to_numpy() if is_polars else calls.to_numpy(np.float32, na_value=np.nan)
-    rows = as_list(frame[text[0]]) if text else read_table(frame[described], name="genotypes").frame
+    rows: Any = as_list(frame[text[0]]) if text else read_table(frame[described], name="genotypes").frame
     if not described and not text and not is_polars and type(frame.index).__name__ != "RangeIndex":
         rows = as_list(frame.index)
     elif not len(rows):

@@ -1,6 +1,7 @@
 """Tables with a row for each person, and how their rows are matched to samples: by id, never by place."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -136,14 +137,27 @@ def read_people(
     *,
     name: str = "table",
     ids_only: bool = False,
+    only_known: bool = False,
 ) -> People:
     """Reads a table of people, and finds its id columns by name or else by their overlap with `samples`.
 
     `known` are other column names that it may have. Rows without an id, such as a row of units, are dropped.
-    `ids_only` says that it is a list of people, which may have no other column.
+    `ids_only` says that it is a list of people, which may have no other column. `only_known` allows other
+    columns to be skipped, of which a biobank's table has thousands.
     """
     names = [*ID_NAMES, *FAMILY_NAMES, *known]
-    table = source if isinstance(source, Table) else read_table(source, names, name=name)
+    table = (
+        source if isinstance(source, Table) else read_table(source, names, only_known=only_known, name=name)
+    )
+    if (
+        only_known
+        and not isinstance(source, Table)
+        and not (table.find(*ID_NAMES) and len(table.columns) > 1)
+    ):
+        table = read_table(source, names, name=name)
+    guessed = table.has_header and not table.find(*ID_NAMES) and isinstance(source, str | os.PathLike)
+    if guessed and samples is not None and samples["IID"].is_in(table.columns).any():
+        table = read_table(source, header=False)  # what looked like a header is a person
     if not len(table) or not table.columns:
         raise InputError(f"{table.name}: it has no rows")
     person, family = _id_columns(table, samples, ids_only)

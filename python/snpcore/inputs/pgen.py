@@ -127,7 +127,7 @@ def _read_pvar(path: Path) -> pl.DataFrame:
     columns = {ours: table.require(theirs) for ours, theirs in _PVAR.items()}
     for column in columns.values():
         table.check(table.frame[column].is_null(), column, "is not allowed; is the file cut off?")
-    cm = table.numbers(column).fill_null(0) if (column := table.find("CM")) else pl.lit(0.0)
+    cm = table.numbers(cm_name).fill_null(0) if (cm_name := table.find("CM")) else pl.lit(0.0)
     pos = table.integers(table.require("POS")).fill_null(0)
     return plink.tidy_variants(table.frame.select(**columns, pos=pos, cm=cm))
 

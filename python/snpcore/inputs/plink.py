@@ -75,7 +75,7 @@ def read_ped(ped: Path, map_file: Path) -> Cohort:
         fam, alleles = formats.convert_ped(ped, sites.height, scratch / "people", bed)
         samples = tidy_samples(_own_table(fam, dict.fromkeys(FAM_COLUMNS, pl.String)))
         rows = _own_table(alleles, {"site": pl.UInt32, "a1": pl.String, "a2": pl.String})
-        report_split(ped, (rows["site"].unique_counts() > 1).sum())
+        report_split(ped, int((rows["site"].unique_counts() > 1).sum()))
         variants = tidy_variants(sites[rows["site"]].hstack(rows))
         return Cohort(Genotypes.open_bed(bed, samples.height, variants.height), variants, samples)
 

@@ -13,10 +13,10 @@ from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.inputs.covariates import read_covariates
 from snpcore.inputs.loading import load
-from snpcore.inputs.people import as_list, has_families, read_people
+from snpcore.inputs.people import has_families
 from snpcore.inputs.selection import select
 from snpcore.inputs.sources import names_files
-from snpcore.inputs.status import STATUS_NAMES, parse_status, status_column, status_of
+from snpcore.inputs.status import parse_status, read_pheno, status_column, status_of
 from snpcore.inputs.vcf import HARD_CALL_THRESHOLD
 from snpcore.tables import Source
 
@@ -66,12 +66,14 @@ def read(
     with compute.limits(threads):
         own_column = pheno_name if pheno is None else None
         cohort = load(source, hard_call_threshold, own_column, variants, samples)
-        status_names = as_list(pheno_name)
+        status_names = []
         if pheno is not None and _is_column(pheno):
             cohort = _with_listed_status(cohort, source, pheno, case, control)
         elif pheno is not None:
             cohort, column = _with_table_status(cohort, pheno, pheno_name, case, control)
-            status_names.append(column)
+            # A column that is known only by its place is another column in another table.
+            if not column.startswith("column_") or str(covar) == str(pheno):
+                status_names.append(column)
         elif not isinstance(source, Cohort) or case is not None or control is not None:
             cohort = _with_own_status(cohort, case, control)
         cohort = select(cohort, keep, remove, extract, exclude, chr)
@@ -112,7 +114,7 @@ def _with_listed_status(cohort: Cohort, source: Any, pheno: Any, case: object, c
 def _with_table_status(
     cohort: Cohort, pheno: Source, name: str | None, case: object, control: object
 ) -> tuple[Cohort, str]:
-    people = read_people(pheno, cohort.samples, [*STATUS_NAMES, *as_list(name)], name="pheno")
+    people = read_pheno(pheno, cohort.samples, name)
     column = status_column(people, name, case is not None or control is not None)
     status, rows = status_of(people, cohort.samples, column, case, control)
     if people.family_column and has_families(people.ids()) and cohort.samples["FID"].n_unique() == 1:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from snpcore.errors import InputError
-from snpcore.output import PathLike, with_suffixes
+from snpcore.output import PathLike, is_ours, with_suffixes
 
 log = logging.getLogger("snpcore")
 
@@ -142,7 +142,7 @@ def _from_folder(folder: Path) -> list[Fileset]:
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
     ]
     if any(_is_raw_file(path) for path in files if not _format_of(path.name)):
-        return [Fileset("consumer", tuple(files))]
+        return [Fileset("consumer", tuple(path for path in files if not is_ours(path)))]
     mains = tuple(ending for parts in FORMATS.values() for ending in parts[0])
     sets = [_from_file(path) for path in files if path.parent == folder and path.name.lower().endswith(mains)]
     if not sets:
@@ -166,9 +166,15 @@ def _head(path: Path) -> bytes:
 
 def _is_raw_file(path: Path) -> bool:
     head = _head(path)
-    return looks_raw(head) or (
-        head.startswith(b"PK\3\4") and not path.name.lower().endswith((".xlsx", *_UNREAD))
-    )
+    if not head.startswith(b"PK\3\4"):
+        return looks_raw(head)
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.lower().endswith((".txt", ".csv", ".tsv")) for name in archive.namelist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return True  # so that it is named, with what is wrong with it
 
 
 def _not_genotypes(path: Path) -> InputError:

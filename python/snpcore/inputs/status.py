@@ -128,6 +128,15 @@ def _why_no_status(counts: Counter[str], mapped: bool) -> str:
     )
 
 
+def read_pheno(pheno: Source, samples: pl.DataFrame | None, pheno_name: str | None) -> People:
+    """A phenotype table. Given the status column's name, it reads no more columns than it must."""
+    known = [*(set(STATUS_NAMES) - _CASE_WORDS), *as_list(pheno_name)]  # "case" may be a value
+    people = read_people(pheno, samples, known, name="pheno", only_known=pheno_name is not None)
+    if pheno_name is None or people.table.find(str(pheno_name)):
+        return people
+    return read_people(pheno, samples, known, name="pheno")  # the message lists every column
+
+
 def status_column(people: People, name: str | None, mapped: bool = False) -> str:
     """The column `name`, or else the one that plainly holds the status."""
     table, columns = people.table, people.value_columns
@@ -166,7 +175,7 @@ def read_status(
     control: object = None,
 ) -> pl.DataFrame:
     """`FID IID status` from a phenotype table: for `samples` in their order, or for everyone in the table."""
-    people = read_people(pheno, samples, [*STATUS_NAMES, *as_list(pheno_name)], name="pheno")
+    people = read_pheno(pheno, samples, pheno_name)
     samples = people.samples() if samples is None else samples
     column = status_column(people, pheno_name, case is not None or control is not None)
     return samples.select("FID", "IID", status_of(people, samples, column, case, control)[0])

@@ -138,7 +138,7 @@ def find_layout(rows: Sequence[Row], known: Collection[str], header: bool | None
         full = next((at for at in top if _filled(rows[at]) >= filled and at >= first_row), first_row)
         tried = [full, *(at for at in reversed(top) if at < full and _filled(rows[at]) == filled - 1)]
         found = [at for at in tried if _looks_like_header(rows[at], [rows[n] for n in body if n > at])]
-        if found:
+        if found and width > 1:  # in a plain list, a word above numbers may be an item
             named = found[0]
         elif marked and rows[marked[0]] and (header or (width > 1 and not known)):
             named = marked[0]

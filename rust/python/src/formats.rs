@@ -100,7 +100,7 @@ fn convert_ped(
 }
 
 #[pyfunction]
-fn make_ids_unique(py: Python<'_>, bim: PathBuf, out: PathBuf) -> PyResult<()> {
+fn make_ids_unique(py: Python<'_>, bim: PathBuf, out: PathBuf) -> PyResult<(u64, u64)> {
     compute(py, |_| {
         let mut lines = BufReader::with_capacity(1 << 16, open(&bim)?);
         let mut writer = BufWriter::with_capacity(1 << 16, append(&out)?);

@@ -188,7 +188,7 @@ impl Rows {
     #[inline(always)]
     pub fn add_dosages(&mut self) -> Result<(), Fault> {
         // Imputation rounds each genotype's probability, so their sum may pass 2 by a little.
-        if let Some(dosage) = self.dosages.iter().find(|&&d| d < -0.05 || d > 2.05) {
+        if let Some(dosage) = self.dosages.iter().find(|&&d| (d - 1.0).abs() > 1.05) {
             return Err(format!("the dosage {dosage} is not between 0 and 2"));
         }
         for dosages in self.dosages.chunks(self.codes.len()) {

@@ -50,7 +50,11 @@ fn each_line(
 }
 
 /// Copies `bim` to `out` with unique ids. It holds a hash of each id, and never the text.
-pub fn make_unique(bim: &mut (impl BufRead + Seek), out: &mut impl Write) -> io::Result<()> {
+/// Returns how many variants were renamed, and how many of those repeat an earlier one exactly.
+pub fn make_unique(
+    bim: &mut (impl BufRead + Seek),
+    out: &mut impl Write,
+) -> io::Result<(u64, u64)> {
     let (mut name, mut place, mut hashes) = (Vec::new(), Vec::new(), Vec::new());
     each_line(bim, |line| {
         line.first_name(&mut name);
@@ -65,6 +69,7 @@ pub fn make_unique(bim: &mut (impl BufRead + Seek), out: &mut impl Write) -> io:
         .collect();
 
     let mut given = HashMap::<u64, u64>::new();
+    let (mut renamed, mut duplicates) = (0, 0);
     each_line(bim, |line| {
         line.first_name(&mut name);
         let first = xxh3_64(&name);
@@ -89,11 +94,13 @@ pub fn make_unique(bim: &mut (impl BufRead + Seek), out: &mut impl Write) -> io:
                 let hash = xxh3_64(&name);
                 let fresh = copy == 1 || given.insert(hash, 1).is_none();
                 if fresh && (hash == first || hashes.binary_search(&hash).is_err()) {
+                    duplicates += u64::from(copy > 1);
                     break;
                 }
             }
         }
-        let [chrom, _, cm, pos, a1, a2] = line.0;
+        let [chrom, id, cm, pos, a1, a2] = line.0;
+        renamed += u64::from(name != id);
         for (field, end) in [chrom, &name, cm, pos, a1, a2]
             .into_iter()
             .zip(b"\t\t\t\t\t\n")
@@ -103,5 +110,6 @@ pub fn make_unique(bim: &mut (impl BufRead + Seek), out: &mut impl Write) -> io:
         }
         Ok(())
     })?;
-    out.flush()
+    out.flush()?;
+    Ok((renamed, duplicates))
 }

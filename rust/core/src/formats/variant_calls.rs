@@ -166,3 +166,55 @@ impl<'a> Head<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    const VCF: &[u8] = b"##x\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\tb\tc\n\
+        1\t5\tv\tA\tG\t.\t.\t.\tGT\t0/0\t1|0\t./.\n\
+        1\t6\tw\tA\tG,T\t.\t.\t.\tDP:GT\t9:1/2\t9:2\t9\n";
+
+    fn bed(input: &[u8], piece_bytes: usize, backend: Backend) -> Result<Vec<u8>> {
+        let (mut bed, path) = (Vec::new(), Path::new("out"));
+        let sinks = (
+            Sink {
+                path,
+                writer: &mut bed,
+            },
+            Sink {
+                path,
+                writer: &mut Vec::new(),
+            },
+        );
+        let settings = Settings {
+            piece_bytes,
+            backend,
+            ..Settings::default()
+        };
+        convert("in.vcf", input, sinks, settings, &Stop::default())?;
+        Ok(bed)
+    }
+
+    #[test]
+    fn every_backend_and_size_of_piece_gives_the_same_rows() {
+        for backend in Backend::available() {
+            for piece_bytes in 1..=VCF.len() {
+                let rows = bed(VCF, piece_bytes, backend).unwrap();
+                assert_eq!(rows, [0b01_10_11, 0b01_11_10, 0b01_00_10]);
+            }
+        }
+    }
+
+    #[test]
+    fn a_fault_has_its_line_however_the_file_is_cut() {
+        let broken = [VCF, b"1\t7\tx\tA\tG\t.\t.\t.\tGT\t0/0\n"].concat();
+        for piece_bytes in 1..=broken.len() {
+            let error = bed(&broken, piece_bytes, Backend::best()).unwrap_err();
+            let expected = "in.vcf, line 5: found 1 genotypes, but the header names 3 samples";
+            assert_eq!(error.to_string(), expected);
+        }
+    }
+}
