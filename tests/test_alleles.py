@@ -98,6 +98,20 @@ def test_frequencies_overrule_a_file_that_only_looks_uniform():
     assert not found.swapped.any() and (found.flipped == flip & found.matched).all()
 
 
+def test_one_stray_variant_in_a_uniform_file_is_turned():
+    ours = panel()
+    flip = np.arange(600) == np.flatnonzero(palindromic(ours) & (ours["frequency"] < 0.2).to_numpy())[0]
+    found = align(ours, rewritten(ours, np.zeros(600, bool), flip))
+    assert found.matched.all() and not found.swapped.any() and (found.flipped == flip).all()
+
+
+def test_a_persons_rare_homozygotes_never_overrule_their_file():
+    ours = panel()
+    for dosages in drawn(ours, 150):
+        found = align(ours, ours.with_columns(frequency=dosages / 2, n_alleles=2))
+        assert found.matched.all() and not found.swapped.any()
+
+
 def test_another_ancestry_does_not_overrule_a_uniform_file():
     ours = panel(3000)
     p, drift = ours["frequency"].to_numpy(), 1 / 0.15 - 1

@@ -21,6 +21,7 @@ log = logging.getLogger("snpcore")
 
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 FATES = {
     "matched": "matched",
@@ -37,6 +38,7 @@ _NO_IDS = [".", "", "NA"]
 _CROWD = 100  # an id or a position on more rows than this is a placeholder
 _STRAY_STRAND = 0.01  # a file lies on one strand if at most this share of its variants lie on the other
 _STRAND_ODDS = 100  # the odds at which a frequency settles a strand
+_BEYOND_DOUBT = 20  # the log odds at which it overrules the rest of the file
 _DRIFT_ALLELES = 60  # populations differ by about as much as samples of this many alleles do
 _FREQUENCY_GAP = 0.2
 
@@ -240,28 +242,31 @@ def _strands(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.DataFrame) 
     theirs, n = (_column(target, name)[pairs["j"]] for name in ("frequency", "n_alleles"))
     theirs = np.where(_swapped(pairs, flipped), 1 - theirs, theirs)
     contrary = (ours - 0.5) * (theirs - 0.5) < 0
-    decisive = _decisive(ours, np.where(contrary, 1 - theirs, theirs), n)
+    log_odds = _strand_log_odds(ours, np.where(contrary, 1 - theirs, theirs), n)
+    decisive = log_odds > np.log(_STRAND_ODDS)
     # Variants of known strand show how often a frequency misleads: seldom, unless ancestries differ.
     misleads = ((contrary & decisive & telling).sum() + 0.1) / ((decisive & telling).sum() + 4)
-    expected = misleads * (decisive & ambiguous).sum()
-    # A file whose strands were mended by alleles alone looks uniform, but its A/T and C/G variants are not.
-    borne_out = (contrary & decisive & ambiguous).sum() <= expected + 4 * np.sqrt(expected)
+    settled = ambiguous & decisive
+    # A file whose strands were mended by alleles alone looks uniform, but its A/T and C/G variants are not:
+    # more of their frequencies are contrary than chance allows.
+    by_chance = np.maximum(misleads, 1 / (1 + np.exp(log_odds[settled]))).sum()
+    borne_out = (contrary & settled).sum() <= 1 + by_chance + 4 * np.sqrt(by_chance)
     if (all_straight or all_flipped) and borne_out:
-        return flipped, np.ones_like(flipped)
-    settled = ambiguous & decisive & (misleads < 0.05)
+        stray = ambiguous & contrary & (log_odds > _BEYOND_DOUBT) & (misleads < 0.01)
+        return flipped ^ stray, np.ones_like(flipped)
+    settled &= misleads < 0.05
     lone_heterozygote = (n == 2) & (theirs == 0.5)  # one copy of each allele, on either strand
     return flipped ^ (settled & contrary), ~ambiguous | settled | lone_heterozygote
 
 
-def _decisive(p: NDArray[np.float64], q: NDArray[np.float64], n: NDArray[np.float64]) -> Flags:
-    """Whether q, counted from n alleles, is near p and far likelier under p than under 1 - p.
+def _strand_log_odds(p: Floats, q: Floats, n: Floats) -> Floats:
+    """How much likelier a frequency q, counted from n alleles, is under p than under 1 - p; 0 if far from p.
 
-    That needs a minor allele frequency under about 0.4 in a large cohort, and under 0.08 in one person.
+    Odds of 100 need a minor allele frequency under about 0.4 in a large cohort, and under 0.08 in one person.
     """
     effective = 1 / (1 / _DRIFT_ALLELES + np.nan_to_num(1 / n))
     p = p.clip(1e-3, 1 - 1e-3)
-    log_odds = effective * (2 * q - 1) * np.log(p / (1 - p))
-    return (log_odds > np.log(_STRAND_ODDS)) & (np.abs(p - q) <= _FREQUENCY_GAP)
+    return np.where(np.abs(p - q) <= _FREQUENCY_GAP, effective * (2 * q - 1) * np.log(p / (1 - p)), 0)
 
 
 def _swapped(pairs: pl.DataFrame, flipped: Flags) -> Flags:
@@ -275,7 +280,7 @@ def _record(found: Alignment, pairs: pl.DataFrame, flipped: Flags) -> Alignment:
     return found
 
 
-def _column(frame: pl.DataFrame, name: str) -> NDArray[np.float64]:
+def _column(frame: pl.DataFrame, name: str) -> Floats:
     return frame[name].cast(pl.Float64).to_numpy() if name in frame else np.full(frame.height, np.nan)
 
 

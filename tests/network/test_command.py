@@ -60,7 +60,7 @@ def test_a_results_folder_supplies_the_genes_and_a_locus_is_held_out_whole(
             "gene"
         )
         rows.write_csv(folder / "annotation.tsv", separator="\t")
-    assert run(folder)[0] == 0
+    assert run(folder if annotated_later else folder / "loci.tsv")[0] == 0
     held = written(tmp_path / "out/known_genes.tsv").sort("gene")
     assert held["gene"].to_list() == known and (held["fold"][::2] == held["fold"][1::2]).all()
 

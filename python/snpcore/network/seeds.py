@@ -17,6 +17,8 @@ log = logging.getLogger("snpcore")
 MAX_SEEDS = 5000
 LEAST_CANDIDATES = 5
 
+_LOCUS_FILES = ("loci.tsv", "annotation.tsv")
+
 
 @dataclass(frozen=True)
 class Seeds:
@@ -29,8 +31,8 @@ class Seeds:
 def read_seeds(source: Source) -> tuple[list[list[str]], list[Path]]:
     """The genes of each locus, and the files that gave them. In a plain list, each gene is its own locus."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    if path is not None and path.is_dir():
-        loci, sources = _loci_of_folder(path)
+    if path is not None and (path.is_dir() or path.name in _LOCUS_FILES):
+        loci, sources = _loci_of_results(path)
     elif hasattr(source, "loci") and not hasattr(source, "columns"):
         loci, sources = _listed(source.loci, "the study"), []
     else:
@@ -40,15 +42,16 @@ def read_seeds(source: Source) -> tuple[list[list[str]], list[Path]]:
     return loci, sources
 
 
-def _loci_of_folder(folder: Path) -> tuple[list[list[str]], list[Path]]:
-    files = [path for name in ("loci.tsv", "annotation.tsv") if (path := folder / name).is_file()]
+def _loci_of_results(place: Path) -> tuple[list[list[str]], list[Path]]:
+    """The genes at the loci of a results folder, or of one of its tables."""
+    files = [path for name in _LOCUS_FILES if (path := place / name).is_file()] if place.is_dir() else [place]
     if not files:
         raise InputError(
-            f"{folder}: no loci.tsv here; give a folder that `snpcore run` wrote, or a list of genes"
+            f"{place}: no loci.tsv here; give a folder that `snpcore run` wrote, or a list of genes"
         )
     tables = [read_table(path, ["variant_id", "genes", "gene"], header=True).frame for path in files]
     named = (frame for frame in tables if {"genes", "gene"} & set(frame.columns))
-    return _listed(next(named, tables[0]), str(folder)), files
+    return _listed(next(named, tables[0]), str(place)), files
 
 
 def _listed(loci: pl.DataFrame, name: str) -> list[list[str]]:
