@@ -25,7 +25,7 @@ def test_reaches_the_optimum_of_a_general_solver(seed, C, p):
     blocks, y = sources(seed)
     model, kernels = GroupLassoMKL(C=C, p=p).fit(blocks, y), unit_kernels(blocks)
     if C == "auto":
-        kernels, C = np.array([*kernels, np.eye(len(y))]), 1e8
+        kernels, C = np.array([*kernels, np.sqrt(np.log(len(y)) / 4) * np.eye(len(y))]), 1e8
     weights, optimum = mkl_by_slsqp(kernels, y, C, p)
     assert model.objective_ == pytest.approx(optimum, rel=1e-4)
     assert model.objective_ - model.gap_ <= optimum * (1 + 1e-6)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from snpcore.fusion.opencv import cv2
 
-Image = NDArray[np.float32]
+Image = NDArray[Any]  # of float32
 
 FIRST_SCALE = 1.6
 LEVELS = 4
@@ -102,7 +102,7 @@ _DETECTORS = {
 
 def _maxima(response: Image, floor: float) -> NDArray[np.intp]:
     """Flat indices of the 3 × 3 maxima above `floor`, off the border."""
-    peak = (response >= cv2.dilate(response, None)) & (response > floor)
+    peak = (response >= cv2.dilate(response, np.ones((3, 3), np.uint8))) & (response > floor)
     peak[[0, -1]] = peak[:, [0, -1]] = False
     return np.flatnonzero(peak)
 

@@ -62,6 +62,7 @@ class GroupLassoMKL(BinaryClassifier):
         The penalty of the hinge loss, as in `SVC`. "auto" learns the penalty instead (Lanckriet et al.
         2004): the identity matrix joins the kernels of a hard-margin SVM, which makes the loss the squared
         hinge. The identity is the kernel of pure noise, so a source gets weight only if it beats noise.
+        For n people it is multiplied by max(1, √(ln n / 4)).
     p
         The weights d satisfy Σ dᵖ = 1. At 1 they are sparse, and as p grows they become equal.
     normalize
@@ -82,6 +83,9 @@ class GroupLassoMKL(BinaryClassifier):
     coef_, intercept_
         If all kernels are linear, the decision function is `X @ coef_[0] + intercept_[0]`.
     """
+
+    sources_: list[Any]
+    _columns: list[NDArray[np.intp]]
 
     def __init__(
         self,
@@ -146,7 +150,7 @@ class GroupLassoMKL(BinaryClassifier):
         if linear:
             coef = np.concatenate([dual @ block for dual, block in zip(self._dual, blocks, strict=True)])
             self.intercept_ -= coef @ np.concatenate(self._centres)
-            self.coef_ = coef[None, np.argsort(np.concatenate(self._columns))]
+            self.coef_ = coef[np.argsort(np.concatenate(self._columns))].reshape(1, -1)
         return self
 
     def decision_function(self, X: Any) -> Matrix:
@@ -202,7 +206,7 @@ class GroupLassoMKL(BinaryClassifier):
         return np.array([_kernel(kind, x, x) for kind, x in zip(self._kinds, blocks, strict=True)])
 
     def _scales(self, variances: list[float]) -> Matrix:
-        """What to divide each kernel by. A constant source, whose variance is rounding error, stays as it is."""
+        """What to divide each kernel by. A constant source, whose variance is rounding error, is left."""
         return np.array([variance if self.normalize and variance > 1e-20 else 1.0 for variance in variances])
 
 

@@ -13,7 +13,7 @@ from snpcore.fusion.keypoints import Points, ScaleSpace
 from snpcore.fusion.opencv import cv2
 from snpcore.tables import read_bytes
 
-Pixels = NDArray[np.uint8]
+Pixels = NDArray[Any]  # of uint8
 
 HEIGHT = 256
 FIELD_SHARE = 0.95

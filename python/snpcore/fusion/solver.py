@@ -45,8 +45,15 @@ class Fit(NamedTuple):
 
 
 def _noise_kernel(costs: Matrix) -> Matrix:
-    """The identity's diagonal under class weights, scaled so that its q still equals that of a noise source."""
-    return (costs @ costs) / costs.sum() / np.maximum(costs, 1e-12)
+    """The diagonal of the kernel that a source must beat: the identity, times a hurdle.
+
+    At a hurdle of 1 its q is that of an average noise source, so half of those would get weight. A real
+    source pulls further ahead with every person, so the hurdle can grow, slowly, as the penalty of the BIC
+    does. Under class weights, the people count by their effective number.
+    """
+    effective = costs.sum() ** 2 / (costs @ costs)
+    hurdle = max(1, np.sqrt(np.log(effective) / 4))
+    return hurdle * costs.sum() / effective / np.maximum(costs, 1e-12)
 
 
 def dual_svm(kernels: Matrix, signs: Matrix, costs: Matrix, C: float | None) -> Callable[[Matrix], Fit]:
@@ -112,7 +119,11 @@ def learn_weights(
             moved = np.log(trial.weights / best.weights)
             weighted = moved * trial.weights**p
             curvature = weighted @ (ascent - _ascent(trial, p))
-            stride = np.clip(weighted @ moved / curvature, 1, LONGEST_STRIDE) if curvature > 0 else 2 * stride
+            stride = (
+                min(max(float(weighted @ moved / curvature), 1), LONGEST_STRIDE)
+                if curvature > 0
+                else 2 * stride
+            )
             best = trial
     if best.gap(p) > tol * best.objective:
         warnings.warn(

@@ -89,7 +89,7 @@ class VisualWords(TransformerMixin, BaseEstimator):
         self.detectors = detectors
         self.random_state = random_state
 
-    def describe(self, X: Iterable[Any]) -> list[Described]:
+    def describe(self, X: Any) -> list[Described]:
         """Each person's descriptors. They depend on nobody else, so do this once, before cross-validation."""
         if isinstance(X, str | os.PathLike):
             raise InputError(f"X is a list with one item for each person, not the single path {X}")

@@ -1,0 +1,111 @@
+"""Several kinds of data on the same people, and the features that each kind becomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from snpcore.errors import InputError
+from snpcore.fusion.solver import Matrix
+from snpcore.genotypes import Genotypes
+
+
+def _height(data: Any) -> int:
+    return data.shape[0] if hasattr(data, "shape") else len(data)
+
+
+class Sources:
+    """Named data with a row for each person, in one order. scikit-learn's splitters can cut it by rows.
+
+    >>> X = Sources(clinical=frame, genotypes=dosages, images=paths)
+    """
+
+    def __init__(self, data: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        self.data = {**(data or {}), **named}
+        heights = {name: _height(source) for name, source in self.data.items()}
+        if len(set(heights.values())) != 1:
+            raise InputError(f"the sources need one row for each person, and their rows number {heights}")
+        self.shape = (next(iter(heights.values())),)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"Sources({len(self):,} people: {', '.join(self.data)})"
+
+    def __getitem__(self, people: Any) -> "Sources":
+        rows = np.atleast_1d(np.arange(len(self))[people])
+        return Sources({name: _take(source, rows) for name, source in self.data.items()})
+
+
+def _take(source: Any, rows: NDArray[np.intp]) -> Any:
+    if not isinstance(source, Genotypes):
+        return _safe_indexing(source, rows)
+    distinct, order = np.unique(rows, return_inverse=True)
+    view = source.take(samples=np.isin(np.arange(source.n_samples), distinct))
+    return view if np.array_equal(distinct, rows) else Genotypes.from_dosages(view.dosages()[order])
+
+
+class VariantEncoder(TransformerMixin, BaseEstimator):
+    """Allele counts, with a missing call (NaN or negative) at the training mean.
+
+    With a `selector`, such as `StableSVM()`, only the variants that it picks on the training people are kept.
+    `fit_params` go to its `fit`.
+    """
+
+    def __init__(self, selector: Any = None, fit_params: Mapping[str, Any] | None = None) -> None:
+        self.selector = selector
+        self.fit_params = fit_params
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.n_features_in_ = np.shape(X)[1]
+        self.support_ = np.arange(self.n_features_in_)
+        if self.selector is not None:
+            fitted = clone(self.selector).fit(X, y, **(self.fit_params or {}))
+            self.support_ = np.flatnonzero(fitted.get_support())
+        counts = self._counts(X)
+        called = counts >= 0
+        self.means_ = np.where(called, counts, 0).sum(axis=0) / np.maximum(called.sum(axis=0), 1)
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        if np.shape(X)[1] != self.n_features_in_:
+            raise InputError(f"the genotypes have {np.shape(X)[1]} variants, not {self.n_features_in_}")
+        counts = self._counts(X)
+        return np.where(counts >= 0, counts, self.means_)
+
+    def _counts(self, X: Any) -> NDArray[Any]:
+        if isinstance(X, Genotypes):
+            return X.take(self.support_).dosages()
+        return np.asarray(X)[:, self.support_].astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A source's fitted encoder, and the training range of each feature, which maps it to [0, 1]."""
+
+    encoder: Any
+    low: Matrix
+    high: Matrix
+
+    @classmethod
+    def learn(cls, encoder: Any, data: Any, is_case: NDArray[np.bool_]) -> tuple[Self, Matrix]:
+        """The features as learnt from these people, and these people's values."""
+        encoder = clone(encoder)
+        values = np.asarray(encoder.fit_transform(data, is_case.astype(int)), float)
+        features = cls(encoder, values.min(axis=0), values.max(axis=0))
+        return features, features.scale(values)
+
+    def of(self, data: Any) -> Matrix:
+        """People × features. A value beyond the training range counts as the end of that range."""
+        return self.scale(np.asarray(self.encoder.transform(data), float))
+
+    def scale(self, values: Matrix) -> Matrix:
+        span = self.high - self.low
+        return (values.clip(self.low, self.high) - self.low) / np.where(span > 0, span, 1)
