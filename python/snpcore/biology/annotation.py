@@ -96,31 +96,17 @@ def annotate(
         output.check_folder(out, Annotation.NAMES, inputs=inputs)
     window = kilobases(trait_window_kb, "--trait-window-kb")
     with compute.limits(threads):
-        maps = Maps(genes, ids, regulatory, traits, chain)
-        result = annotate_loci(read_loci(source, tested, build), maps, window, vep, regulomedb)
+        maps = Maps(genes, ids, regulatory, traits, chain, vep, regulomedb)
+        result = annotate_loci(read_loci(source, tested, build), maps, window)
         if out is not None:
             result.save(out, inputs=inputs)
     return result
 
 
-def annotate_loci(
-    loci: Loci,
-    maps: Maps,
-    trait_window: int = 0,
-    vep: PathLike | None = None,
-    regulomedb: PathLike | None = None,
-) -> Annotation:
+def annotate_loci(loci: Loci, maps: Maps, trait_window: int = 0) -> Annotation:
     variants = loci.members
     lifted = maps.chain.lift(variants) if maps.chain else variants
-    near = pl.concat([variants, lifted])
-    predictions = [
-        (read(path, near), summarise)
-        for path, read, summarise in (
-            (vep, effects.read_vep, effects.consequences),
-            (regulomedb, effects.read_regulomedb, effects.regulatory_ranks),
-        )
-        if path is not None
-    ]
+    predictions = maps.predictions(pl.concat([variants, lifted]))
     placement = maps.placement(
         loci.everything, loci.build, *((file.name, file.build) for file, _ in predictions)
     )

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, GeneIds
-from snpcore.biology.lines import PathLike, fields, first_lines, is_path, read_lines, refuse, several
+from snpcore.biology.lines import UNNAMED, PathLike, fields, first_lines, is_path, read_lines, refuse, several
 from snpcore.biology.ontology import Ontology, is_obo, read_obo
 from snpcore.errors import InputError
 from snpcore.tables import Source, name_key, read_table, shown
@@ -171,7 +171,7 @@ def _read_gaf(path: PathLike) -> GeneSets:
 
 def _read_annotations(source: Source) -> GeneSets:
     """A table with a gene and a set on each row. Without a header, the set is the column like `DOID:123`."""
-    table = read_table(source, [*_SET_ID, *_SET_NAME, *_MEMBERS, "qualifier"], name="the sets")
+    table = read_table(source, [*_SET_ID, *_SET_NAME, *_MEMBERS, "qualifier"], name=UNNAMED)
     if table.has_header:
         set_id, gene, name = table.require(*_SET_ID), table.require(*_MEMBERS), table.find(*_SET_NAME)
     else:
@@ -206,7 +206,7 @@ def _read(source: Source) -> GeneSets | Ontology:
     if isinstance(source, GeneSets):
         return source
     if isinstance(source, Mapping):
-        return from_mapping("sets", source)
+        return from_mapping(UNNAMED, source)
     if not is_path(source):
         return _read_annotations(source)
     top = first_lines(source)

@@ -35,6 +35,8 @@ _KNOWN = (
     "name",
     "accession",
 )
+_UCSC_PARTS = ("cdsStart", "cdsEnd", "exonStarts", "exonEnds")
+_BED12_PARTS = ("column_7", "column_8", "column_12", "column_11")
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "-1": "-"}
 _PARTS = pl.Schema(
     {
@@ -80,7 +82,8 @@ class Genes:
     @property
     def label(self) -> str:
         """The file and its build, for a methods paragraph."""
-        return Path(self.name).name + (f", {self.build}" if self.build else "")
+        file = "" if self.name == "the genes" else Path(self.name).name
+        return ", ".join(str(part) for part in (file, self.build) if part)
 
     def coding(self) -> pl.DataFrame | None:
         """The protein-coding rows of `table`, or None if the file does not say which they are."""
@@ -251,34 +254,35 @@ def _gene_rows(source: Source) -> tuple[pl.DataFrame, pl.DataFrame]:
     ).with_columns(key=pl.coalesce("gene_id", "symbol", "entrez"))
     if rows["key"].is_null().all():
         raise InputError(f"{table.name}: the genes have no names; add a fourth column, or one headed symbol")
-    blocks = not table.has_header and all(f"column_{place}" in table.frame for place in (7, 8, 11, 12))
-    return rows.drop_nulls("key"), _bed_blocks(table, rows) if blocks else pl.DataFrame(schema=_PARTS)
+    return rows.drop_nulls("key"), _transcript_parts(table, rows)
 
 
-def _bed_blocks(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    """The exons and coding span of each row of a BED12 file."""
-    lists = {
-        name: table.frame[column].str.extract_all(r"\d{1,11}").cast(pl.List(pl.Int64))
-        for name, column in (("size", "column_11"), ("offset", "column_12"))
-    }
-    uneven = lists["size"].list.len() != lists["offset"].list.len()
-    table.check(uneven.fill_null(True), "column_12", "does not give a start for each block size")
+def _transcript_parts(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """The exons and coding span of each row of BED12 or of UCSC's gene tables; nothing for other tables."""
+    names = [table.find(name) for name in (_UCSC_PARTS if table.has_header else _BED12_PARTS)]
+    if not all(names):
+        return pl.DataFrame(schema=_PARTS)
+    cds_start, cds_end, starts, ends = map(str, names)
+    first, second = (
+        table.frame[name].str.extract_all(r"\d{1,11}").cast(pl.List(pl.Int64)) for name in (starts, ends)
+    )
+    table.check(
+        (first.list.len() != second.list.len()).fill_null(True), ends, "does not fit the exons' starts"
+    )
     rows = rows.with_columns(transcript=table.lines.cast(pl.String))
-    start = pl.col("start") + pl.col("offset")
-    exons = (
-        rows.with_columns(**lists)
-        .explode(*lists)
-        .with_columns(start=start, end=start + pl.col("size") - 1, coding=False)
-    )
-    thick = rows.with_columns(
-        start=table.integers("column_7") + 1, end=table.integers("column_8"), coding=True
-    )
-    # The coding span only bounds the coding part, so its two ends stand for it.
-    ends = [
-        thick.filter(pl.col("start") <= pl.col("end")).with_columns(start=side, end=side)
+    exons = rows.with_columns(first=first, second=second, coding=False).explode("first", "second")
+    if table.has_header:
+        exons = exons.with_columns(start=pl.col("first") + 1, end="second")
+    else:  # BED has each exon's offset and size
+        start = pl.col("start") + pl.col("first")
+        exons = exons.with_columns(start=start, end=start + pl.col("second") - 1)
+    span = rows.with_columns(start=table.integers(cds_start) + 1, end=table.integers(cds_end), coding=True)
+    # The span takes in introns too, so its two ends stand for it.
+    bounds = [
+        span.filter(pl.col("start") <= pl.col("end")).with_columns(start=side, end=side)
         for side in ("start", "end")
     ]
-    return pl.concat([frame.select(*_PARTS).drop_nulls() for frame in (exons, *ends)])
+    return pl.concat([frame.select(*_PARTS).drop_nulls() for frame in (exons, *bounds)])
 
 
 @dataclass(frozen=True)

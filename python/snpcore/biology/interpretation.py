@@ -1,8 +1,9 @@
 """The biology of a study in one step: what `snpcore run --genes --sets` does."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
@@ -14,11 +15,13 @@ from snpcore.biology.pathways import PathwayNetwork
 from snpcore.biology.queries import Settings, eligible_genes, locus_query
 from snpcore.biology.results import write_files
 from snpcore.biology.set_tests import Collections
+from snpcore.biology.stored import from_plain, to_plain
 from snpcore.biology.variants import build_of, read_loci
 from snpcore.errors import InputError
 from snpcore.tables import Source
 
-FILE_NAMES = (*Annotation.NAMES, *Enrichment.NAMES)
+STORED, FORMAT, FORMAT_VERSION = "biology.json", "snpcore-biology", 1
+FILE_NAMES = (*Annotation.NAMES, *Enrichment.NAMES, STORED)
 
 
 class References:
@@ -36,15 +39,17 @@ class References:
         ids: Source = None,
         regulatory: Source = None,
         traits: Source = None,
+        vep: Any = None,
+        regulomedb: Any = None,
         build: str | None = None,
         chain: Any = None,
         regulates: bool = False,
     ) -> None:
         if genes is None:
             raise InputError("the biology of loci needs a gene file (--genes)")
-        self.paths = paths_of(genes, sets, go, ids, regulatory, traits, chain)
+        self.paths = paths_of(genes, sets, go, ids, regulatory, traits, chain, vep, regulomedb)
         self.build, self.settings = build, Settings(regulates=regulates)
-        self.maps = Maps(genes, ids, regulatory, traits, chain)
+        self.maps = Maps(genes, ids, regulatory, traits, chain, vep, regulomedb)
         self.maps.read_all()
         self.collections = None
         if sets is not None or go is not None:
@@ -55,7 +60,8 @@ class References:
 
     def check(self, variants: pl.DataFrame) -> None:
         """Refuse a cohort's variants (`variant_id chrom pos`) if they are on another build than the files."""
-        self.maps.placement(variants, build_of(variants, self.build))
+        predictions = [(file.name, file.build) for file, _ in self.maps.predictions(variants.clear())]
+        self.maps.placement(variants, build_of(variants, self.build), *predictions)
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,25 @@ class Interpretation:
         return self.annotation.files | (self.enrichment.files if self.enrichment else {})
 
     def write(self, folder: Path) -> None:
-        """Write `files` into a folder that `output.folder` gave."""
-        write_files(self.files, folder)
+        """Write `files`, and what `load` reads, into a folder that `output.folder` gave."""
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        content |= {"annotation": to_plain(self.annotation), "enrichment": to_plain(self.enrichment)}
+        write_files({**self.files, STORED: json.dumps(content)}, folder)
+
+    @classmethod
+    def load(cls, folder: Path, loci: pl.DataFrame) -> Self | None:
+        """What `write` put in a results folder, or None if the study had no genes."""
+        from snpcore.model import check_format, read_json
+
+        path = folder / STORED
+        if not path.is_file():
+            return None
+        content = read_json(path)
+        check_format(content, path, FORMAT, FORMAT_VERSION)
+        try:
+            return cls(loci, from_plain(content["annotation"]), from_plain(content["enrichment"]))
+        except (KeyError, TypeError, ValueError, pl.exceptions.PolarsError):
+            raise InputError(f"{path}: it is damaged; remove it, or run the study again") from None
 
 
 def interpret(

@@ -12,6 +12,7 @@ from snpcore.tables import open_bytes
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+UNNAMED = "gene sets"  # a collection that came from no file
 _CHUNK_BYTES = 1 << 26
 
 

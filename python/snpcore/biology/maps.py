@@ -1,5 +1,6 @@
 """The reference files that place things on the genome or name genes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import polars as pl
 from snpcore.biology import builds
 from snpcore.biology.chains import Chain, read_chain
 from snpcore.biology.downloads import locate
+from snpcore.biology.effects import Effects, consequences, read_regulomedb, read_vep, regulatory_ranks
 from snpcore.biology.gene_ids import GeneIds
 from snpcore.biology.genes import Elements, Genes, read_elements, read_genes
 from snpcore.biology.lines import is_path, several
@@ -26,6 +28,8 @@ class Maps:
     element_file: Source = None
     trait_files: Any = None
     chain_file: Any = None
+    vep_file: Any = None
+    regulomedb_file: Any = None
     _warned: bool = False
 
     @cached_property
@@ -47,6 +51,14 @@ class Maps:
     @cached_property
     def chain(self) -> Chain | None:
         return None if self.chain_file is None else read_chain(self.chain_file)
+
+    def predictions(self, near: pl.DataFrame) -> list[tuple[Effects, Callable[[pl.DataFrame], pl.DataFrame]]]:
+        """What VEP's and RegulomeDB's files say of the variants `near`, each with what summarises it."""
+        kinds = (
+            (self.vep_file, read_vep, consequences),
+            (self.regulomedb_file, read_regulomedb, regulatory_ranks),
+        )
+        return [(read(path, near), summarise) for path, read, summarise in kinds if path is not None]
 
     def read_all(self) -> None:
         for name in ("genes", "ids", "elements", "traits", "chain"):

@@ -13,12 +13,13 @@ from snpcore.errors import InputError
 
 PLANTED = "SIM:PLANTED"
 _N_SETS = 200
+_EXONS = {"exonStarts": (0, 0.3, 0.55, 0.86), "exonEnds": (0.1, 0.37, 0.62, 1)}  # as shares of a gene
 _RELATIVES = ("signalling", "receptor binding", "regulation", "transport", "vesicle traffic", "secretion")
 
 
 @dataclass(frozen=True)
 class SimulatedBiology:
-    """`genes` is a gene table, and `sets` has `set_id name gene`; `enrich` and `run` take both."""
+    """`genes` is a table in UCSC's form, and `sets` has `set_id name gene`; `enrich` and `run` take both."""
 
     genes: pl.DataFrame
     sets: pl.DataFrame
@@ -54,8 +55,11 @@ def simulate_biology(variants: pl.DataFrame, causal: Iterable[str], seed: int = 
     genes = slots.select(
         symbol=pl.format("SIM{}", pl.int_range(1, pl.len() + 1)),
         chrom="chrom",
-        start=start,
-        end=end,
+        txStart=start - 1,
+        txEnd=end,
+        cdsStart=start + (end - start) // 20,
+        cdsEnd=end - (end - start) // 12,
+        **{name: _listed(start, end, shares) for name, shares in _EXONS.items()},
         strand=random.choice(["+", "-"], slots.height),
         biotype=pl.lit("protein_coding"),
     )
@@ -74,6 +78,12 @@ def simulate_biology(variants: pl.DataFrame, causal: Iterable[str], seed: int = 
     rows = [(set_id, name, members.tolist()) for set_id, name, members in sets]
     table = pl.DataFrame(rows, ["set_id", "name", "gene"], orient="row").explode("gene")
     return SimulatedBiology(genes, table.with_columns(gene=genes["symbol"].gather(table["gene"])))
+
+
+def _listed(start: np.ndarray, end: np.ndarray, shares: tuple[float, ...]) -> pl.Expr:
+    """The places, counted from 0, at these shares of each gene, between commas."""
+    places = (pl.Series(start - 1 + ((end - start + 1) * share).astype(np.int64)) for share in shares)
+    return pl.concat_str(places, separator=",")
 
 
 def _slots(chrom: str, first: int, last: int, spacing: float, random: np.random.Generator) -> pl.DataFrame:

@@ -195,6 +195,7 @@ def _from_columns(table: Table) -> pl.DataFrame:
     texts = {"variant_id": VARIANT_ID, "a1": _A1, "a2": _A2}
     texts |= {name: (name,) for name in ("proxies", "fate", "tag_id")}
     columns = {name: table.frame[found] for name, aliases in texts.items() if (found := table.find(*aliases))}
+    columns |= {name: columns[name].replace("NA", None) for name in ("proxies", "tag_id") if name in columns}
     if found := table.find(*_P):
         columns["p"] = table.numbers(found, strict=False)
     return _complete(

@@ -30,6 +30,8 @@ def add_knowledge_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--traits", nargs="+", action="extend", metavar="F", help="GWAS Catalog or DisGeNET files"
     )
+    parser.add_argument("--vep", metavar="F", help="VEP's output: default, --tab or --vcf")
+    parser.add_argument("--regulomedb", metavar="F", help="RegulomeDB's table of ranks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trait-window-kb", type=float, metavar="KB", help="also take traits reported this near (default: 0)"
     )
-    parser.add_argument("--vep", metavar="F", help="VEP's output for loci.vcf: default, --tab or --vcf")
-    parser.add_argument("--regulomedb", metavar="F", help="RegulomeDB's table of ranks")
     parser.add_argument("--tested", metavar="BIM", help="the variants that were tested, which place bare ids")
 
 

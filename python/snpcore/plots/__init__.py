@@ -1,5 +1,36 @@
 """The report's plots, one function each. A `Plot` shows in a notebook, and `.save(path)` writes it."""
 
 from snpcore.plots.biology import consequences, enrichment, gene_regions, pathway_network
+from snpcore.plots.study import (
+    ancestry,
+    baselines,
+    calibration,
+    manhattan,
+    mcc_curve,
+    odds_ratios,
+    qq,
+    roc,
+    sample_funnel,
+    scores,
+    stability,
+    variant_funnel,
+)
 
-__all__ = ["consequences", "enrichment", "gene_regions", "pathway_network"]
+__all__ = [
+    "ancestry",
+    "baselines",
+    "calibration",
+    "consequences",
+    "enrichment",
+    "gene_regions",
+    "manhattan",
+    "mcc_curve",
+    "odds_ratios",
+    "pathway_network",
+    "qq",
+    "roc",
+    "sample_funnel",
+    "scores",
+    "stability",
+    "variant_funnel",
+]

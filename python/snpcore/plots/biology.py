@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from snpcore import reporting
+from snpcore.biology.lines import UNNAMED
 from snpcore.errors import InputError
 from snpcore.reporting import Plot, count, number
 from snpcore.reporting.genomic import minus_log10
@@ -21,7 +22,7 @@ def _part(result: Any, name: str, needs: str) -> Any:
     return found
 
 
-def _tally(annotation: Any, column: str, needs: str, title: str, caption: str) -> Plot:
+def _tally(annotation: Any, column: str, needs: str, title: str, caption: str, wide: bool) -> Plot:
     table = _part(annotation, "annotation", needs).table
     if column not in table:
         raise InputError(f"this annotation has no {column}; it needs {needs}")
@@ -34,13 +35,13 @@ def _tally(annotation: Any, column: str, needs: str, title: str, caption: str) -
     )
 
 
-def gene_regions(annotation: Any) -> Plot:
+def gene_regions(annotation: Any, *, wide: bool = False) -> Plot:
     """Where the leads and their proxies fall in their genes."""
     caption = "Leads and proxies, each by its first gene. Upstream and downstream are within 5 kb."
-    return _tally(annotation, "region", "genes", "Place in the gene", caption)
+    return _tally(annotation, "region", "genes", "Place in the gene", caption, wide)
 
 
-def consequences(annotation: Any) -> Plot:
+def consequences(annotation: Any, *, wide: bool = False) -> Plot:
     """The most severe consequence that VEP gives each lead and proxy (Saha 2021, figure 3)."""
     return _tally(
         annotation,
@@ -48,6 +49,7 @@ def consequences(annotation: Any) -> Plot:
         "VEP's output",
         "Consequences",
         "The most severe of each variant, from VEP.",
+        wide,
     )
 
 
@@ -72,7 +74,7 @@ def enrichment(result: Any, collection: str | None = None, top: int = 20) -> Plo
         shown["overlap"],
         minus_log10(shown["q"]),
         tips=tips,
-        title=f"Enriched sets: {collection}" if collection else "Enriched sets",
+        title=f"Enriched sets: {collection}" if collection not in (None, UNNAMED) else "Enriched sets",
         caption=f"{which}{count(rows.height, 'set')} with q < {found.settings.fdr:g}, strongest first.",
         x_label="Times as many as expected",
         size_label="Loci" if found.null == "matched" else "Genes",

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from snpcore.biology.lines import UNNAMED
 from snpcore.plots import biology as plots
 from snpcore.reporting.page import Page
 from snpcore.reporting.text import count, number
@@ -40,7 +41,8 @@ def show_table(page: Page, frame: pl.DataFrame, most_rows: int = 2000, empty: st
     kept = frame.select(name for name in frame.columns if frame[name].count())
     headers = {name: HEADERS.get(name, name.replace("_", " ").capitalize()) for name in kept.columns}
     lists = dict.fromkeys(["genes", "coding_genes", "proxies"], lambda cell: str(cell).replace(",", ", "))
-    page.table(kept, headers=headers, formats=lists, most_rows=most_rows, empty=empty)
+    formats = {**lists, "stability": "{:.2f}".format}
+    page.table(kept, headers=headers, formats=formats, most_rows=most_rows, empty=empty)
 
 
 def annotation_summary(result: "Annotation") -> str:
@@ -64,8 +66,9 @@ def add_annotation(page: Page, result: "Annotation") -> None:
     if table.is_empty():
         return
     page.section("Consequences", annotation_summary(result))
-    drawn = {"region": plots.gene_regions, "consequence": plots.consequences}
-    page.plots(*(draw(result) for column, draw in drawn.items() if column in table and table[column].count()))
+    known = {"region": plots.gene_regions, "consequence": plots.consequences}
+    drawn = [draw for column, draw in known.items() if column in table and table[column].count()]
+    page.plots(*(draw(result, wide=len(drawn) == 1) for draw in drawn))
     if "flagged_by" in table:
         harmful = table.drop_nulls("flagged_by").unique("variant_id", keep="first", maintain_order=True)
         page.heading("Variants predicted to be harmful")
@@ -87,9 +90,10 @@ def add_annotation(page: Page, result: "Annotation") -> None:
 
 
 def annotation_methods(result: "Annotation") -> str:
-    if result.gene_file is None:
+    if "gene" not in result.table:
         return ""
-    return f"Leads and proxies were assigned the genes that hold them or lie nearest ({result.gene_file})."
+    source = f" ({result.gene_file})" if result.gene_file else ""
+    return f"Leads and proxies were assigned the genes that hold them or lie nearest{source}."
 
 
 def annotation_page(result: "Annotation") -> Page:
@@ -125,9 +129,10 @@ def enrichment_summary(result: "Enrichment") -> str:
 def enrichment_methods(result: "Enrichment") -> str:
     settings, sentences = result.settings, []
     if result.collections.height:
-        names = ", ".join(result.collections["collection"])
+        names = ", ".join(name for name in result.collections["collection"] if name != UNNAMED)
         sentences.append(
-            f"Gene sets ({names}) of {settings.min_size} to {settings.max_size} genes were tested for "
+            f"Gene sets{f' ({names})' if names else ''} of {settings.min_size} to {settings.max_size} "
+            "genes were tested for "
             "over-representation"
         )
         sentences[0] += (

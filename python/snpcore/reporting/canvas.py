@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -19,6 +20,12 @@ INK, MUTED, GREY, GRID = "#1c2433", "#5b6678", "#a3adbd", "#e8ecf2"
 FONT = "Inter, Helvetica, Arial, 'Liberation Sans', sans-serif"
 HALF, FULL = 520, 1080
 LABEL = 12
+HALO: dict[str, Any] = {
+    "stroke": "#fff",
+    "stroke_width": 3,
+    "stroke_linejoin": "round",
+    "paint_order": "stroke",
+}
 
 Floats = NDArray[np.float64]
 
@@ -205,8 +212,7 @@ class Canvas:
             fits = box[0] >= 0 and box[2] <= self.width and box[1] >= self.top - 8
             if fits and not any(_overlap(box, other) for other in self._taken):
                 self._taken.append(box)
-                halo = {"stroke": "#fff", "stroke_width": 3, "paint_order": "stroke"}
-                self.text(x + dx, y + dy, shown, "middle", 11, INK, None, **halo, stroke_linejoin="round")
+                self.text(x + dx, y + dy, shown, "middle", 11, INK, **HALO)
                 return
 
     def reserve(self, left: float, top: float, right: float, bottom: float) -> None:
@@ -277,13 +283,13 @@ class Chart(Canvas):
         for value, name in h_lines:
             y = float(self.y(value))
             self.rule(self.left, y, self.right, y, MUTED, stroke_dasharray="4 4")
-            self.text(self.right, y - 5, name, "end", 11)
+            self.text(self.right, y - 5, name, "end", 11, **HALO)
             self.reserve(self.right - width(name, 11), y - 15, self.right, y)
         for value, name in v_lines:
             x = float(self.x(value))
             self.rule(x, self.top, x, self.bottom, MUTED, stroke_dasharray="4 4")
             roomy = x + width(name, 11) + 5 < self.right
-            self.text(x + (5 if roomy else -5), self.top + 10, name, None if roomy else "end", 11)
+            self.text(x + (5 if roomy else -5), self.top + 10, name, None if roomy else "end", 11, **HALO)
 
     def diagonal(self) -> None:
         """The line y = x."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snpcore.reporting.canvas import COLOURS, INK, MUTED, Axis, Chart, Plot, colour, fit_axis, floats
+from snpcore.reporting.canvas import COLOURS, HALO, INK, MUTED, Axis, Chart, Plot, colour, fit_axis, floats
 from snpcore.reporting.text import number
 
 MOST_SINGLE_POINTS = 1500  # beyond this, points are merged pixel by pixel and lose their tips
@@ -95,6 +95,8 @@ def _draw(chart: Chart, series: Series, fill: str, radius: float) -> None:
     tips = _listed(series.tips)
     for index in np.flatnonzero(np.isfinite(x + y)):
         chart.dot(x[index], y[index], radius, fill, tips[index] if tips else None)
+        if series.labels is not None:
+            chart.reserve(x[index] - 3, y[index] - 3, x[index] + 3, y[index] + 3)
 
 
 def roc(
@@ -205,13 +207,13 @@ def bars(
     x_axis = fit_axis([lengths, [v for v, _ in v_lines]], x_label, limits=x_limits, zero=True, whole=whole)
     room = 14 + 6.3 * max(map(len, shown), default=0)
     chart = Chart(title, x_axis, _rows(names), height=90 + ROW * len(lengths), wide=wide, right=room)
+    chart.guides((), v_lines)
     base = float(chart.x(max(x_axis.low, 0)))
     for row in np.flatnonzero(np.isfinite(lengths)).tolist():
         y, (left, right) = float(chart.y(row)), sorted([base, float(chart.x(lengths[row]))])
         fill = colours[row] if colours is not None else COLOURS[0]
         chart.add("rect", x=left, y=y - 8, width=right - left, height=16, rx=2, fill=fill)
-        chart.text(right + 6, y + 4, shown[row], size=11, fill=INK)
-    chart.guides((), v_lines)
+        chart.text(right + 6, y + 4, shown[row], size=11, fill=INK, **HALO)
     return chart.finish(caption)
 
 

@@ -31,7 +31,7 @@ def network(
     n, ring = len(names), layout == "ring"
     members = list(groups) if groups is not None else [""] * n
     fills = {group: colour(index) for index, group in enumerate(dict.fromkeys(members))}
-    height = max(110 + 30 * ((n + 1) // 2), 220) if ring else min(300 + 8 * n, 680)
+    height = max(110 + 30 * ((n + 1) // 2), min(180 + 22 * n, 380)) if ring else min(300 + 8 * n, 680)
     canvas = Canvas(title, height, wide=True, legend=list(fills.items())[:16])
     importance = np.nan_to_num(floats(sizes)) if sizes is not None else np.ones(n)
     radii = 4 + (8 if sizes is not None else 3) * importance / (importance.max(initial=0) or 1)

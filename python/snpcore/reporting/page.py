@@ -72,13 +72,9 @@ class Page:
         pairs = (_tag("dt", name) + _tag("dd", number(value)) for name, value in facts.items())
         return self._add(_tag("dl", *pairs))
 
-    def plots(self, *plots: Plot | None) -> Self:
-        """Charts with their captions, two to a row unless they are wide. None is skipped."""
-        figures = [
-            _tag("figure", plot.svg, _tag("figcaption", plot.caption), class_="wide" if plot.wide else "")
-            for plot in plots
-            if plot is not None
-        ]
+    def plots(self, *plots: Plot | list[Plot] | None) -> Self:
+        """Charts and captions, two to a row unless they are wide. A list is stacked; None is skipped."""
+        figures = (_figure(plot) for plot in plots if plot is not None)
         return self._add(_tag("div", *figures, class_="plots"))
 
     def table(
@@ -146,6 +142,12 @@ class Page:
 
     def _repr_html_(self) -> str:
         return self.notebook()
+
+
+def _figure(plot: Plot | list[Plot]) -> Markup:
+    if isinstance(plot, list):
+        return _tag("div", *map(_figure, plot), class_="stack")
+    return _tag("figure", plot.svg, _tag("figcaption", plot.caption), class_="wide" if plot.wide else "")
 
 
 def _cell(value: Any, write: Callable[[Any], str], numeric: bool) -> str:

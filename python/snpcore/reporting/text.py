@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from numbers import Integral, Real
 
 from markupsafe import Markup, escape
@@ -40,6 +41,11 @@ def number(value: object, digits: int = 3) -> str:
 def count(n: int, one: str, many: str | None = None) -> str:
     """`n` with its noun: "1 locus", "1,200 loci"."""
     return f"{n:,} {one if n == 1 else many or one + 's'}"
+
+
+def listed(items: Sequence[str], last: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def width(text: str, size: float) -> float:
