@@ -15,6 +15,7 @@ from snpcore.biology.genes import Genes
 from snpcore.biology.intervals import closest, kilobases
 from snpcore.biology.lines import PathLike
 from snpcore.biology.maps import Maps, paths_of
+from snpcore.biology.names import ANNOTATION
 from snpcore.biology.placement import Placement
 from snpcore.biology.results import Result
 from snpcore.biology.variants import Loci, read_loci
@@ -35,7 +36,7 @@ class Annotation(Result):
     leads and proxies on `build`, which is the chain's target if there was one.
     """
 
-    NAMES = ("annotation.html", "annotation.tsv", "locus_genes.tsv", "known_traits.tsv", "loci.vcf")
+    NAMES = ANNOTATION
 
     table: pl.DataFrame
     traits: pl.DataFrame | None = field(repr=False)

@@ -10,6 +10,7 @@ import polars as pl
 from snpcore import compute, output
 from snpcore.biology.lines import PathLike
 from snpcore.biology.maps import Maps, paths_of
+from snpcore.biology.names import ENRICHMENT
 from snpcore.biology.pathways import PathwayNetwork, pathway_network
 from snpcore.biology.queries import Query, Settings, gene_query, locus_query
 from snpcore.biology.results import Result
@@ -46,14 +47,7 @@ class Enrichment(Result):
     against a list of disease genes.
     """
 
-    NAMES = (
-        "enrichment.html",
-        "enrichment.tsv",
-        "disease_overlap.tsv",
-        "pathway_nodes.tsv",
-        "pathway_edges.tsv",
-        "pathway_modules.tsv",
-    )
+    NAMES = ENRICHMENT
 
     table: pl.DataFrame
     null: Literal["matched", "plain"]

@@ -11,6 +11,7 @@ from snpcore import compute
 from snpcore.biology.annotation import Annotation, annotate_loci
 from snpcore.biology.enrichment import Enrichment, enrich_query
 from snpcore.biology.maps import Maps, paths_of
+from snpcore.biology.names import STORED
 from snpcore.biology.pathways import PathwayNetwork
 from snpcore.biology.queries import Settings, eligible_genes, locus_query
 from snpcore.biology.results import write_files
@@ -20,8 +21,7 @@ from snpcore.biology.variants import build_of, read_loci
 from snpcore.errors import InputError
 from snpcore.tables import Source
 
-STORED, FORMAT, FORMAT_VERSION = "biology.json", "snpcore-biology", 1
-FILE_NAMES = (*Annotation.NAMES, *Enrichment.NAMES, STORED)
+FORMAT, FORMAT_VERSION = "snpcore-biology", 1
 
 
 class References:

@@ -10,6 +10,7 @@ import polars as pl
 
 from snpcore import compute
 from snpcore.biology.gene_sets import incidence, numbered
+from snpcore.biology.names import NETWORK
 from snpcore.errors import InputError
 from snpcore.tables import read_table
 
@@ -36,11 +37,7 @@ class PathwayNetwork:
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {
-            "pathway_nodes.tsv": self.nodes,
-            "pathway_edges.tsv": self.edges,
-            "pathway_modules.tsv": self.modules,
-        }
+        return dict(zip(NETWORK, (self.nodes, self.edges, self.modules), strict=True))
 
     def plot(self) -> "Plot":
         from snpcore.plots import pathway_network

@@ -195,8 +195,7 @@ def calibration(study: "Study") -> Plot:
             y_error=(centre - reach, centre + reach),
         ),
         title="Calibration",
-        caption="Equal groups of held-out people, with 95% intervals. Sound probabilities lie on the "
-        "diagonal.",
+        caption="Equal groups of held-out people, with 95% intervals. The diagonal is ideal.",
         x_label="Predicted probability",
         y_label="Share who are cases",
         x_limits=(0, 1),
