@@ -61,7 +61,11 @@ def test_a_locus_counts_once_however_it_is_listed():
     assert row_of(listed, "cluster")["overlap"] == 1
     assert_frame_equal(listed.table, at(spread.reverse()).table, rel_tol=1e-12)
     lead = spread.head(1).with_columns(proxies=pl.lit(",".join(spread["variant_id"][1:])))
-    row = row_of(at(lead), "cluster")
+    assert row_of(at(lead), "cluster")["genes"] == "G1"
+    is_proxy = pl.col("variant_id").is_in(spread["variant_id"][1:].implode())
+    row = row_of(
+        at(lead, TESTED.with_columns(tag_id=pl.when(is_proxy).then(pl.lit(lead["variant_id"][0])))), "cluster"
+    )
     assert (row["overlap"], row["genes"]) == (1, "G1,G2,G3")
     assert row["p"] > 0.05
 

@@ -1,5 +1,6 @@
 """The report in headless Chromium, with the network off."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -9,7 +10,8 @@ from snpcore.reporting.study import study_report, study_summary
 
 CLIPPED_TEXT = """() => [...document.querySelectorAll("svg text")].filter(text => {
   const own = text.getBoundingClientRect(), frame = text.ownerSVGElement.getBoundingClientRect();
-  return own.left < frame.left - 3 || own.right > frame.right + 3 || own.top < frame.top - 3 || own.bottom > frame.bottom + 3;
+  const across = Math.max(frame.left - own.left, own.right - frame.right);
+  return Math.max(across, frame.top - own.top, own.bottom - frame.bottom) > 3;
 }).map(text => text.textContent)"""
 
 
@@ -46,7 +48,7 @@ def opened(browser, tmp_path):
 
 
 def loci_table(page):
-    return page.locator("section", has=page.get_by_role("heading", name="Loci", exact=True))
+    return page.locator("#" + page.locator("nav a", has_text="Loci").get_attribute("href")[1:])
 
 
 def column(table, name):
@@ -83,9 +85,9 @@ def test_a_thousand_loci_sort_and_filter(opened):
         assert page.evaluate(CLIPPED_TEXT) == []
         for name, key in (("Position", study.loci["pos"]), ("Chr", study.loci["chrom"].cast(int))):
             for descending in (False, True):
-                table.get_by_role("button", name=name).click()
+                table.locator("th", has_text=name).click()
                 assert column(table, name) == [f"{value:,}" for value in key.sort(descending=descending)]
-        table.get_by_role("button", name="p", exact=True).click()
+        table.locator("th", has_text=re.compile("^p$")).click()
         assert column(table, "Variant") == study.loci["variant_id"].to_list()
         last = study.loci.row(-1, named=True)
         table.locator("input").fill(f"{last['variant_id'].upper()} {last['pos']:,}")

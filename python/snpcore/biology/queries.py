@@ -161,6 +161,11 @@ def _priority(loci: Loci) -> np.ndarray:
 def _units(loci: Loci, tested: pl.DataFrame) -> pl.DataFrame:
     """`unit chrom pos`: the loci and every other tested variant that stood for itself, then their proxies."""
     own = loci.members.select("chrom", "pos", "lead", unit="locus")
+    if not tested["tag_id"].count() and not own["lead"].all():
+        log.info(
+            "the tested variants name no proxies, so the loci are compared with them by their leads alone"
+        )
+        own = own.filter("lead")
     leads = loci.table["variant_id"].implode()
     is_proxy = (pl.col("tag_id") != pl.col("variant_id")).fill_null(False)
     others = tested.filter(~is_proxy, ~pl.col("variant_id").is_in(leads))

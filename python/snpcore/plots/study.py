@@ -133,6 +133,19 @@ def qq(study: "Study") -> Plot:
     return reporting.qq(study.variants["p"].drop_nulls(), _named_loci(study)["p"], caption=caption)
 
 
+def p_values(study: "Study") -> Plot:
+    """A histogram of the variants' p-values."""
+    return reporting.histogram(
+        study.variants["p"].drop_nulls(),
+        bins=20,
+        title="P-values",
+        caption="Chance alone gives bars of equal height.",
+        x_label="p",
+        y_label="Variants",
+        x_limits=(0, 1),
+    )
+
+
 def stability(study: "Study") -> Plot:
     """How often each locus is chosen again when the people change, against the strength of its test."""
     loci = _named_loci(study)
@@ -210,6 +223,7 @@ def scores(study: "Study") -> Plot:
     groups = {name: people.filter(status=status)["score"] for name, status in _STATUS.items()}
     return reporting.histogram(
         groups,
+        bins=min(30, 8 + people.height // 20),
         title="Held-out scores",
         x_label="Score (log odds)",
         y_label="People",

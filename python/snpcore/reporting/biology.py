@@ -171,7 +171,7 @@ def add_enrichment(page: Page, result: "Enrichment", lead: str = "") -> None:
     )
     if result.collections.height:
         if hits.is_empty() and result.table.height:
-            page.text("These came nearest, and chance alone explains them.")
+            page.text("These came nearest, and chance alone could explain them.")
         rows = hits if hits.height else result.table.head(10)
         columns = [
             "name",

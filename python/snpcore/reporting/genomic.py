@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from snpcore.genome import GenomeMap
 from snpcore.reporting.canvas import COLOURS, GRID, Axis, Chart, Floats, Plot, fit_axis, floats
 from snpcore.reporting.charts import MOST_SINGLE_POINTS
-from snpcore.reporting.text import number, shorten
+from snpcore.reporting.text import shorten
 
 SHADES = ("#5d7fb0", "#a9bcd8")
 MOST_LABELS = 40
@@ -122,9 +122,7 @@ def qq(p: ArrayLike, marked: ArrayLike = (), *, title: str = "QQ plot", caption:
     chart.diagonal()
     chart.cloud(chart.x(expected), chart.y(observed), 2.2, SHADES[0])
     at = minus_log10(np.minimum((np.searchsorted(ordered, special) + 0.5) / n, 1))
-    for x, y, value in list(zip(chart.x(at), chart.y(minus_log10(special)), special, strict=True))[:300]:
-        if np.isfinite(y):
-            chart.dot(x, y, 3.6, COLOURS[1], f"p = {number(value)}")
+    chart.cloud(chart.x(at), chart.y(minus_log10(special)), 3.2, COLOURS[1])
     return chart.finish(caption)
 
 

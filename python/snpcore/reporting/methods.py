@@ -12,7 +12,11 @@ PAPER = "Saha et al. (2021, doi 10.1101/2021.10.22.21265388)"
 
 
 def methods_paragraph(study: "Study") -> str:
-    options, metrics, biology = study.provenance["options"], study.metrics, study.biology
+    options, metrics, biology = (
+        study.provenance["options"],
+        study.metrics,
+        study.biology if study.loci.height else None,
+    )
     sentences = [
         f"Genotypes were analysed with snpcore {study.provenance['versions']['snpcore']} (seed "
         f"{options['seed']}).",

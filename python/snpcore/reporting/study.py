@@ -33,7 +33,11 @@ def study_report(study: "Study") -> str:
             f"The tests are inflated (λ = {metrics['lambda_gc']:.2f}). Many small effects can do that, and "
             "so can ancestry, relatives or batches that differ between cases and controls."
         )
-    page.plots(plots.manhattan(study), plots.qq(study), plots.stability(study) if study.loci.height else None)
+    page.plots(
+        plots.manhattan(study),
+        plots.qq(study),
+        plots.stability(study) if study.loci.height else plots.p_values(study),
+    )
     if metrics["auc"] is not None:
         _add_prediction(page, study)
     if "paper" in metrics:
