@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -46,8 +45,8 @@ def test_each_of_several_gwas_gives_what_it_gives_alone(run, study, prefix, tmp_
         assert (tmp_path / f"x.{name}.smr").read_text() == (tmp_path / "x.smr").read_text()
 
 
-def test_frames_named_traits_a_study_and_a_cohort(study, prefix, truth):
-    given = {"a/b": study.ma(), "run": SimpleNamespace(variants=study.ma())}
+def test_frames_named_traits_and_a_cohort(study, prefix, truth):
+    given = {"a/b": study.ma(), "run": study.ma().to_dict()}
     results = snpcore.smr(given, study.query(), snpcore.read(prefix))
     assert list(results.traits) == ["a_b", "run"]
     assert_same(results.table.filter(trait="run"), truth)
@@ -56,6 +55,18 @@ def test_frames_named_traits_a_study_and_a_cohort(study, prefix, truth):
     )
     with pytest.raises(InputError, match="name the trait"):
         results.manhattan_plot()
+
+
+def test_the_results_of_run_are_a_gwas(tmp_path):
+    simulation = snpcore.simulate(600, 1500, causal=1, heritability=0.2, chromosomes=2)
+    study, cause = snpcore.run(simulation.cohort, folds=0), simulation.truth.row(0, named=True)
+    study.save(tmp_path / "results")
+    eqtl = simulation.truth.select(
+        "variant_id", "chrom", "pos", "effect_allele", "other_allele", Gene=pl.lit("X"), b=1.0, se=0.05
+    )
+    table = snpcore.smr({"saved": tmp_path / "results", "live": study}, eqtl, simulation.cohort).table
+    assert table["significant"].all() and (table["b_SMR"] * cause["effect"] > 0).all()
+    assert table["b_SMR"][0] == pytest.approx(table["b_SMR"][1], rel=1e-4)
 
 
 def test_subsets(run, truth, tmp_path):

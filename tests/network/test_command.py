@@ -65,6 +65,17 @@ def test_a_results_folder_supplies_the_genes_and_a_locus_is_held_out_whole(
     assert held["gene"].to_list() == known and (held["fold"][::2] == held["fold"][1::2]).all()
 
 
+def test_what_run_and_annotate_write_supplies_the_genes(graph, tmp_path):
+    simulation = snpcore.simulate(600, 1500, causal=3, chromosomes=3)
+    snpcore.run(simulation.cohort, folds=0).save(tmp_path)
+    loci = written(tmp_path / "loci.tsv")
+    genes = loci.select(
+        "chrom", start=pl.col("pos") - 9, end=pl.col("pos") + 9, gene=graph.genes.head(loci.height)
+    )
+    snpcore.annotate(tmp_path, genes, out=tmp_path)
+    assert sorted(snpcore.prioritize(tmp_path, graph).known_genes["gene"]) == genes["gene"].to_list() != []
+
+
 @pytest.mark.parametrize(("n", "extra"), [(1, []), (4, []), (20, ["--folds", 0])])
 def test_a_ranking_without_cross_validation_says_so(run, known, tmp_path, n, extra):
     status, out, _ = run(known[:n], *extra)
@@ -88,7 +99,7 @@ def test_tiny_and_disconnected_networks():
         ([f"G{k:03}" for k in range(598)], "", "nothing to rank"),
         (["G001"], "--folds 1", "--folds must be"),
         (["G001"], "--restart 1", "--restart must be"),
-        (["G001"], "--seed -1", "--seed must be"),
+        (["G001"], "--seed -1", "the seed must be"),
         (["G001"], "--min-score 5", "lower --min-score"),
     ],
 )

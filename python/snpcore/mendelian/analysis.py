@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from snpcore import compute, output
+from snpcore.arrays import Array
 from snpcore.errors import InputError
 from snpcore.inputs import read
 from snpcore.mendelian.gwas import gwas_file, read_gwas, trait_name
@@ -19,7 +20,6 @@ from snpcore.mendelian.probes import ProbeTests
 from snpcore.mendelian.qtl_tables import read_qtl
 from snpcore.mendelian.results import SmrResults, Trait, output_paths
 from snpcore.mendelian.settings import Settings
-from snpcore.stats import Array
 from snpcore.tables import Source, read_list, shown
 
 log = logging.getLogger("snpcore")

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri_exp
 
+from snpcore.arrays import Array
 from snpcore.errors import InputError
-from snpcore.stats import Z_95, Array
+from snpcore.stats import Z_95
 from snpcore.tables import Source, Table, read_chunks, read_table, shown
 
 # Within a row, the earliest name that a table has is taken.

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from snpcore.arrays import Array
 from snpcore.errors import InputError
 from snpcore.mendelian import columns
-from snpcore.stats import Array, log_two_sided_p
+from snpcore.stats import log_two_sided_p
 from snpcore.tables import Source, Table, name_key, open_bytes, read_table
 
 log = logging.getLogger("snpcore")

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc, log_ndtr
 
+from snpcore.arrays import Array
 from snpcore.mendelian.settings import Settings
-from snpcore.stats import Array
 
 MOST_CANDIDATES = 500
 TOLERANCE = 1e-6  # within which the SMR program takes two statistics as equal

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from snpcore.alleles import FATES, Alignment, Policy, align, with_frequencies
+from snpcore.arrays import Array
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.genotypes import Genotypes
@@ -14,7 +15,6 @@ from snpcore.mendelian.columns import genotype_sd, variant_names
 from snpcore.mendelian.gwas import Gwas
 from snpcore.mendelian.qtl import Qtl
 from snpcore.mendelian.settings import Settings
-from snpcore.stats import Array
 from snpcore.tables import shown
 
 log = logging.getLogger("snpcore")

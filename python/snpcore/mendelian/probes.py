@@ -11,12 +11,13 @@ from scipy.special import ndtri
 
 from snpcore import compute
 from snpcore.alleles import places
+from snpcore.arrays import Array
 from snpcore.mendelian import heidi
 from snpcore.mendelian.columns import variant_names
 from snpcore.mendelian.matching import Matched, Panel
 from snpcore.mendelian.qtl import Qtl
 from snpcore.mendelian.settings import Settings
-from snpcore.stats import Array, log_two_sided_p
+from snpcore.stats import log_two_sided_p
 
 _BLOCK_PROBES = 256
 _BLOCK_CALLS = 1 << 29  # the most genotypes that a block holds, at four a byte

@@ -1,6 +1,5 @@
 """The results of `smr`, and their files."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from snpcore import _core, output
 from snpcore.errors import InputError
 from snpcore.mendelian import report
 from snpcore.mendelian.probes import ProbeTests
+from snpcore.model import write_json
 from snpcore.reporting import Plot, count
 from snpcore.stats import benjamini_hochberg
 from snpcore.tables import shown
@@ -121,7 +121,7 @@ class SmrResults:
                 if trait.tests.gwas.failed.height:
                     output.write_table(_as_text(trait.tests.gwas.failed), failed, null="NA")
             page.write_text(report.page(self).html(), "utf-8")
-            summary.write_text(json.dumps(self._summary(), indent=2) + "\n", "utf-8")
+            write_json(self._summary(), summary)
 
     def _summary(self) -> dict[str, Any]:
         tests = self._trait(next(iter(self.traits))).tests

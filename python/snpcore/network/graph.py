@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from snpcore.arrays import Array
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GeneIds, keys
 from snpcore.errors import InputError
-from snpcore.stats import Array
 from snpcore.tables import Source, Table, read_chunks, read_table
 
 log = logging.getLogger("snpcore")

@@ -7,10 +7,10 @@ import numpy as np
 import sklearn
 from sklearn.svm import SVC
 
+from snpcore.arrays import Array, generator
 from snpcore.evaluation.metrics import auc
 from snpcore.network.search import random_search
 from snpcore.network.walks import CLOSENESS, FEATURES, Evidence, Walker
-from snpcore.stats import Array
 
 DRAWS = 10
 LEAST_NEGATIVES = 200
@@ -48,7 +48,7 @@ def fit(features: Array, known: Array, setting: Setting, seed: int, draws: int =
     fixed = unit(np.array([_FIXED.get(name, 0) for name in FEATURES]))
     if len(known) < LEAST_FOR_SVM:
         return fixed
-    rng, pool = np.random.default_rng(seed), np.flatnonzero(others)
+    rng, pool = generator(seed), np.flatnonzero(others)
     learned = np.zeros(len(FEATURES))
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         for _ in range(draws):

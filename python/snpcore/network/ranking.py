@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from snpcore import compute, output
+from snpcore.arrays import Array, generator
 from snpcore.errors import InputError
 from snpcore.folds import family_folds
 from snpcore.network.graph import Network, read_network
@@ -14,7 +15,6 @@ from snpcore.network.results import FILES, Ranking
 from snpcore.network.seeds import Seeds, place_seeds, read_seeds
 from snpcore.network.validation import cross_validate
 from snpcore.network.walks import FEATURES, Evidence, Walker, merged, random_walk
-from snpcore.stats import Array
 from snpcore.tables import Source
 
 MAX_FOLDS = 100
@@ -50,8 +50,6 @@ def prioritize(
     """
     if folds != 0 and not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds must be from 2 to {MAX_FOLDS}, or 0 to skip cross-validation, not {folds}")
-    if seed < 0:
-        raise InputError(f"--seed must be 0 or more, not {seed}")
     with compute.limits(threads), compute.serial_blas():
         loci, sources = read_seeds(seeds)
         if out is not None:
@@ -88,7 +86,7 @@ def prioritize(
 def split(known: Seeds, folds: int, seed: int) -> list[Array]:
     """The known genes of each fold. Neighbours at a locus are often paralogues, so they stay together."""
     nodes, loci = np.array(list(known.locus)), np.array(list(known.locus.values()))
-    fold = family_folds(np.ones(len(nodes)), loci, folds, np.random.default_rng(seed))
+    fold = family_folds(np.ones(len(nodes)), loci, folds, generator(seed))
     return [nodes[fold == index] for index in np.unique(fold)]
 
 

@@ -1,6 +1,5 @@
 """The results of `prioritize`, and their files."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from snpcore import _core, output
+from snpcore.model import write_json
 from snpcore.network import report
 from snpcore.network.graph import Network
 from snpcore.network.seeds import Seeds
@@ -92,5 +92,5 @@ class Ranking:
             genes, known, metrics, page = (new / name for name in FILES)
             output.write_table(self.genes, genes)
             output.write_table(self.known_genes, known)
-            metrics.write_text(json.dumps({**head, **self.metrics}, indent=2) + "\n", "utf-8")
+            write_json({**head, **self.metrics}, metrics)
             page.write_text(report.page(self).html(), "utf-8")

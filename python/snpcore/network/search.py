@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from snpcore.arrays import Array, generator
 from snpcore.errors import InputError
-from snpcore.stats import Array
 
 
 class Minimum(NamedTuple):
@@ -40,7 +40,7 @@ def random_search(
         raise InputError("the start of a search must be one or more finite numbers")
     if not (0 < step < np.inf and tolerance > 0 and patience >= 1 and max_evaluations >= 1):
         raise InputError("step, tolerance, patience and max_evaluations must be above 0")
-    rng = np.random.default_rng(seed)
+    rng = generator(seed)
     best, failures = float(function(x.copy())), 0
     for evaluations in range(2, max_evaluations + 1):
         direction = rng.uniform(-1, 1, len(x))

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from snpcore import compute
+from snpcore.arrays import Array
 from snpcore.evaluation import metrics
 from snpcore.network.model import known_genes, score
 from snpcore.network.walks import Evidence, Walker, random_walk
-from snpcore.stats import Array
 
 TOP = 100
 METHODS = ("svm_rw", "random_walk", "degree")

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from snpcore import compute
+from snpcore.arrays import Array, generator
 from snpcore.errors import InputError
 from snpcore.network.graph import Network
-from snpcore.stats import Array
 
 CLOSENESS = ("visits", "near_lift", "middle_lift", "far_lift", "fine_community", "broad_community")
 FEATURES = (*CLOSENESS, "degree", "independent_degree", "clustering")
@@ -85,7 +85,7 @@ class Walker:
         self._step = _transitions(damped)
         strength = damped.sum(axis=0)
         self._by_chance = np.where(strength > 0, strength / strength.sum(), 1).astype(np.float32)
-        rng = np.random.default_rng(seed)
+        rng = generator(seed)
         clustering = _clustering(network, rng)
         self._embeddings = [
             _embedding(network, min(d, network.n_genes * d // 1024 + 1), rng) for d in DIMENSIONS
