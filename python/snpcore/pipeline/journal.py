@@ -13,7 +13,7 @@ from dataclasses import fields, is_dataclass
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -32,25 +32,18 @@ WORTH_KEEPING = 5.0
 
 
 def _flatten(value: Any, name: str) -> dict[str, Array]:
-    if is_dataclass(value):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
-    elif isinstance(value, list):
-        parts = {"length": len(value)} | {str(index): item for index, item in enumerate(value)}
-    else:
+    if not is_dataclass(value):
         return {name: np.asarray(value)}
-    return {
-        key: array for part, item in parts.items() for key, array in _flatten(item, f"{name}.{part}").items()
-    }
+    parts = (_flatten(getattr(value, field.name), f"{name}.{field.name}") for field in fields(value))
+    return {key: array for part in parts for key, array in part.items()}
 
 
 def _restore(kind: Any, stored: Any, name: str) -> Any:
-    if get_origin(kind) is list:
-        return [_restore(get_args(kind)[0], stored, f"{name}.{i}") for i in range(stored[f"{name}.length"])]
     if isinstance(kind, type) and is_dataclass(kind):
         return kind(
             **{part: _restore(hint, stored, f"{name}.{part}") for part, hint in get_type_hints(kind).items()}
         )
-    return kind(stored[name]) if kind in (float, int) else stored[name]
+    return float(stored[name]) if kind is float else stored[name]
 
 
 def _block_digest(store: _core.Store) -> bytes:
@@ -96,7 +89,7 @@ class Journal:
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - start, 3)
 
     def step(self, name: str, kind: type[T], work: Callable[[], T]) -> T:
-        """The result of `work`, a dataclass of arrays or a list of them, or its checkpoint."""
+        """The result of `work`, a dataclass of arrays, or its checkpoint."""
         with self.timed(name):
             if (kept := self._load(name, kind)) is not None:
                 return kept

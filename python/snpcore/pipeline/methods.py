@@ -18,7 +18,7 @@ from snpcore.pipeline.preparation import Prepared
 from snpcore.products import Standardized
 from snpcore.quality.by_status import missing_by_status
 from snpcore.selection import loci
-from snpcore.selection.ensemble import FINAL_ROUNDS, StableFit, fit_stable
+from snpcore.selection.ensemble import StableFit, fit_stable
 from snpcore.selection.logistic import logistic_scan
 from snpcore.selection.paper import PaperFit, Settings, fit_paper
 from snpcore.stats import benjamini_hochberg, two_sided_p
@@ -52,11 +52,7 @@ def _model_variants(prepared: Prepared, variants: Array, weights: Array) -> tupl
 
 def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journal) -> Outcome:
     problem, own, genome, x = prepared.problem, prepared.own, prepared.genome, prepared.x
-    trainings = [np.ones(len(problem.y), bool), *(~held for held in plan.held_out)]
-    rounds = [FINAL_ROUNDS] + [1] * len(plan.held_out)
-    final, *outer = journal.step(
-        "ensemble", list[StableFit], lambda: fit_stable(problem, trainings, rounds, seed)
-    )
+    final = journal.step("ensemble", StableFit, lambda: fit_stable(problem, plan.held_out, seed))
     with journal.timed("tests"):
         uneven = missing_by_status(x.genotypes, problem.y == 1, problem.y == 0)
     # A duplicate is tested as its first copy is, wherever it lies. Without anyone's sex, Y would stand for it.
@@ -99,8 +95,8 @@ def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journ
         np.where(np.isfinite(se), se, np.nan),
         uneven,
         model,
-        [Scores(fit.log_odds, fit.beyond_ancestry) for fit in outer],
-        final.out_of_bag_auc - float(np.mean([fit.out_of_bag_auc for fit in outer])) if outer else 0.0,
+        [Scores(*columns) for columns in zip(final.log_odds.T, final.genetic.T, strict=True)],
+        final.growth,
         {"fdr": fdr, "dense_share": final.dense_share},
     )
 

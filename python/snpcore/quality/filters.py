@@ -25,7 +25,7 @@ _AUTO_HWE = 1e-6
 # If more variants than this fail Hardy-Weinberg, the cause is the cohort, not the calls.
 _HWE_FAILURES = 0.02
 _KINSHIP_VARIANTS = 1 << 15
-_SCREENED_SAMPLES = 4000
+_SCREENED_SAMPLES = 1000
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,14 @@ from snpcore.selection.ranking import strongest
 from snpcore.selection.structure import Structure
 from snpcore.stats import logistic_fit, orthonormal, residual
 
-# Each penalty of the path lets in about so many variants by chance alone, and needs at least this z.
-PATH = ((0.3, 3.0), (3, 2.0), (16, 1.2), (70, 0.6), (250, 0.2))
+# Each penalty lets in about so many variants by chance alone, and among few variants still needs this z.
+PATH = ((1, 2.5), (16, 1.2), (70, 0.6), (250, 0.2))
 # The offset of the tests needs this z: a denser one inflates their tail.
 STRICT_Z = 3.6
-RIDGE = 2.0
+# The dense model's penalty, in units of a person's kinship with themselves. The blend rescales its fit.
+RIDGE = 1.0
 FINAL_ROUNDS = 2
+# Beyond this many people a round has five members, which hardly differ.
 LARGE_COHORT = 20_000
 
 
@@ -44,100 +46,88 @@ class Problem:
 
 @dataclass(frozen=True)
 class StableFit:
-    """One training set's model: log odds = covariates·`covariate_weights` + X·`weights`.
+    """The model of all the people: log odds = covariates·`covariate_weights` + X·`weights`.
 
-    The covariates begin with the intercept, and ancestry is folded into `weights`. `beyond_ancestry` is each
-    person's score without it. `strict` is the members' mean SVM at the strict penalty.
+    The covariates begin with the intercept, and ancestry is folded into `weights`. `strict` is the members'
+    mean SVM at the strict penalty, and `dense_share` the dense model's part in the spread of the score.
+
+    Column k of `log_odds` is everyone's prediction by the model that held out fold k, and of `genetic` the
+    part of it beyond covariates and ancestry. `growth` is how much higher the out-of-bag AUC is with
+    everyone than with a fold held out.
     """
 
     covariate_weights: Array
     weights: Array
-    log_odds: Array
-    beyond_ancestry: Array
     strict: Array
-    out_of_bag_auc: float
     dense_share: float
+    log_odds: Array
+    genetic: Array
+    growth: float
 
 
 @dataclass(frozen=True)
 class _Sparse:
-    """A member's candidates, their weights (one column a part), and what its strict SVM leaves over."""
+    """A member's SVMs: `weights` on its `variants`, one column each, and their `scores` for everyone."""
 
     variants: Array
     weights: Array
+    scores: Array
     strict: Array
-    left_out_scores: Array
     leftover: Array
 
 
 def penalties(n_variants: int) -> list[float]:
+    """The path, as the z that a variant needs to enter."""
     return [max(least, float(-ndtri(min(chance / n_variants, 1) / 2))) for chance, least in PATH]
 
 
 def strict_penalty(n_variants: int) -> float:
-    return max(STRICT_Z, penalties(n_variants)[2])
+    return max(STRICT_Z, penalties(n_variants)[1])
 
 
 def _first_fit(x: Matrix, member: Member, candidates: Array) -> tuple[Array, Array]:
     svm = SparseSVM(member, x.take(candidates).transposed())
-    weights = svm.solve(strict_penalty(x.shape[1]))
-    return candidates[weights != 0], svm.residual
+    return candidates[svm.solve(strict_penalty(x.shape[1])).weights != 0], svm.solution.residual
 
 
-def _path(x: Matrix, member: Member, candidates: Array, left_out: Array) -> _Sparse:
-    xt = x.take(candidates).transposed()
-    svm, strict_z, levels = SparseSVM(member, xt), strict_penalty(x.shape[1]), penalties(x.shape[1])
-    solved = {z: (svm.solve(z), svm.residual) for z in sorted({*levels, strict_z}, reverse=True)}
-    parts = [solved[z][0] for z in levels]
-    for z in ADAPT:
-        z = levels[z]
-        base, r = solved[z]
-        size = np.abs(base) * np.diag(svm.gram) / max(np.linalg.norm(r), 1e-9)
-        svm.weights = base
-        parts.append(svm.solve(z, 1 + size / RELIEF))
-    weights = np.column_stack(parts)
-    strict, leftover = solved[strict_z]
-    return _Sparse(candidates, weights, strict, xt[:, left_out].T @ weights, leftover)
+def _path(x: Matrix, member: Member, candidates: Array) -> _Sparse:
+    """Each penalty's SVM, and but for the first its adaptive twin, which shrinks clear effects less."""
+    svm = SparseSVM(member, x.take(candidates).transposed())
+    levels, strict_z = penalties(x.shape[1]), strict_penalty(x.shape[1])
+    solved = {z: svm.solve(z) for z in sorted({*levels, strict_z}, reverse=True)}
+    parts = [solved[z] for z in levels] + [svm.adapt(solved[z], z) for z in levels[1:]]
+    weights, strict = np.column_stack([part.weights for part in parts]), solved[strict_z]
+    used = weights.any(axis=1) | (strict.weights != 0)
+    scores = np.column_stack([part.scores for part in parts])
+    return _Sparse(candidates[used], weights[used], scores, strict.weights[used], strict.residual)
 
 
-ADAPT = (2, 3)
-RELIEF = 1.0
-CAND = 600
-
-
-def _sparse_models(problem: Problem, members: list[Member], left_out: list[Array]) -> list[_Sparse]:
-    """Candidates come from two rankings: by the status, and by what the strongest of those leave unexplained."""
-    x, (n, _) = problem.x, problem.x.shape
-    most = int(np.clip(n // 3, CAND, 1500))
-    each = 12 * n * most
+def _sparse_models(x: Matrix, members: list[Member]) -> list[_Sparse]:
+    """Candidates come from two rankings: by the status, and by what the strongest of those leave over."""
+    most = int(np.clip(x.shape[0] // 4, 400, 1500))
+    each, numbers = 9 * x.shape[0] * most, range(len(members))
 
     def ranked(residuals: list[Array], count: int, run: int) -> Array:
         return np.sort(strongest(x, np.column_stack(residuals), count, run, "ranking variants").index, axis=1)
 
-    first = ranked([member.gradient(member.sign) for member in members], most // 4, 4)
-    fits = compute.thread_map(
-        lambda m: _first_fit(x, members[m], first[m]), range(len(members)), "first SVMs", each
-    )
+    first = ranked([member.gradient(member.sign) for member in members], most // 3, 4)
+    fits = compute.thread_map(lambda m: _first_fit(x, members[m], first[m]), numbers, "first SVMs", each)
     second = ranked([leftover for _, leftover in fits], most, 1)
-
-    def fit(m: int) -> _Sparse:
-        return _path(x, members[m], np.union1d(second[m], fits[m][0]), left_out[m])
-
-    return compute.thread_map(fit, range(len(members)), "fitting SVMs", each)
+    return compute.thread_map(
+        lambda m: _path(x, members[m], np.union1d(second[m], fits[m][0])), numbers, "fitting SVMs", each
+    )
 
 
 def _dense_duals(problem: Problem, training: Array, leftovers: Array) -> Array:
     """For each member, the α of a ridge fit K·α to its leftover, free of the fixed effects."""
-    basis = orthonormal(problem.fixed)
+    basis, structure = orthonormal(problem.fixed), problem.structure
 
     def times(vectors: Array) -> Array:
-        return (
-            training * residual(problem.structure.times(problem.x, residual(vectors, basis)), basis)
-            + RIDGE * vectors
-        )
+        image = residual(structure.times(problem.x, residual(vectors, basis)), basis)
+        return training * image + RIDGE * vectors
 
-    steps = 30 if problem.structure.matrix.size else 12
-    return residual(conjugate_gradients(times, leftovers, 0.03, steps, "dense model"), basis)
+    steps = 30 if structure.matrix.size else 12
+    return residual(conjugate_gradients(times, leftovers, 0.05, steps, "dense model"), basis)
 
 
 def _blend(fixed: Array, parts: Array, y: Array) -> Array:
@@ -146,12 +136,9 @@ def _blend(fixed: Array, parts: Array, y: Array) -> Array:
     The dense part, which is last, keeps a small weight, so that a model always ranks people.
     """
     q, k = fixed.shape[1], parts.shape[1]
-    penalty = np.concatenate([[0], np.full(q - 1, 0.04), np.full(k, PEN)])
+    penalty = np.concatenate([[0], np.full(q - 1, 0.04), np.ones(k)])
     lower = np.concatenate([np.full(q, -np.inf), np.zeros(k - 1), [0.01]])
     return logistic_fit(np.hstack([fixed, parts]), y, penalty, lower=lower)
-
-
-PEN = 1.0
 
 
 def covariates_alone(fixed: Array, y: Array, training: Array) -> Array:
@@ -159,68 +146,82 @@ def covariates_alone(fixed: Array, y: Array, training: Array) -> Array:
     return fixed @ _blend(fixed[training], np.zeros((training.sum(), 1)), y[training])[:-1]
 
 
-def fit_stable(problem: Problem, trainings: list[Array], rounds: list[int], seed: int) -> list[StableFit]:
-    """A model for each mask of training people, from so many rounds of folds. It sees their status alone."""
+def _left_out(problem: Problem, training: Array, rounds: int, seed: int) -> list[Array]:
+    """Whom each member of a training set leaves out. Only the status of that set has a say."""
+    rows, rng, masks = np.flatnonzero(training), generator(seed, int(training.sum())), []
+    families = None if problem.families is None else problem.families[rows]
+    for _ in range(rounds):
+        fold = np.full(len(training), -1)
+        fold[rows] = family_folds(problem.y[rows], families, 10 if len(fold) <= LARGE_COHORT else 5, rng)
+        masks += [fold == number for number in np.unique(fold[rows])]
+    return masks
+
+
+@dataclass(frozen=True)
+class _Blended:
+    """One training set's members, with their parts blended by their out-of-bag scores."""
+
+    sparse: list[_Sparse]
+    fixed: Array
+    blend: Array
+    dual: Array
+    out_of_bag_auc: float
+    dense_share: float
+
+    @staticmethod
+    def of(
+        problem: Problem, left_out: list[Array], sparse: list[_Sparse], duals: Array, dense: Array
+    ) -> "_Blended":
+        parts = np.zeros((len(problem.y), sparse[0].scores.shape[1] + 1))
+        for out, model, own_dense in zip(left_out, sparse, dense.T, strict=True):
+            parts[out] += np.column_stack([model.scores[out], own_dense[out]])
+        times = np.sum(left_out, axis=0)
+        fixed, parts, y = problem.fixed[times > 0], parts[times > 0] / times.max(), problem.y[times > 0]
+        own, blend = np.split(_blend(fixed, parts, y), [fixed.shape[1]])
+        spread = parts.std(axis=0) * blend
+        share = float(spread[-1] / max(spread.sum(), 1e-12))
+        return _Blended(
+            sparse, own, blend, blend[-1] * duals.mean(axis=1), auc(y, fixed @ own + parts @ blend), share
+        )
+
+    def sparse_scores(self) -> Array:
+        return np.mean([model.scores @ self.blend[:-1] for model in self.sparse], axis=0)
+
+
+def fit_stable(problem: Problem, held_out: list[Array], seed: int, rounds: int = FINAL_ROUNDS) -> StableFit:
+    """The model of all the people from so many `rounds`, and one without each mask of `held_out`."""
     x, y, structure = problem.x, problem.y, problem.structure
-    owner, left_out = [], []
-    for index, (training, count) in enumerate(zip(trainings, rounds, strict=True)):
-        rows, rng, k = (
-            np.flatnonzero(training),
-            generator(seed, int(training.sum())),
-            10 if len(y) <= LARGE_COHORT else 5,
-        )
-        for _ in range(count):
-            fold = np.full(len(y), -1)
-            fold[rows] = family_folds(
-                y[rows], None if problem.families is None else problem.families[rows], k, rng
-            )
-            left_out += [fold == f for f in np.unique(fold[rows])]
-        owner += [index] * (len(left_out) - len(owner))
+    trainings = [np.ones(len(y), bool), *(~held for held in held_out)]
+    left_out = [_left_out(problem, t, 1 if number else rounds, seed) for number, t in enumerate(trainings)]
     members = [
-        Member(y, trainings[index] & ~out, problem.fixed) for index, out in zip(owner, left_out, strict=True)
+        Member(y, t & ~out, problem.fixed)
+        for t, outs in zip(trainings, left_out, strict=True)
+        for out in outs
     ]
-    sparse = _sparse_models(problem, members, left_out)
+    sparse = _sparse_models(x, members)
     masks = np.column_stack([member.training for member in members])
+    del members
     duals = _dense_duals(problem, masks, np.column_stack([model.leftover for model in sparse]))
-    dense = structure.times(x, duals)
-    fits = []
-    for index, (training, count) in enumerate(zip(trainings, rounds, strict=True)):
-        own = np.flatnonzero(np.equal(owner, index))
-        parts = np.zeros((len(y), sparse[0].weights.shape[1] + 1))
-        for m in own:
-            parts[left_out[m]] += np.column_stack([sparse[m].left_out_scores, dense[left_out[m], m]]) / count
-        fits.append(
-            _combine(problem, training, parts[training], [sparse[m] for m in own], duals[:, own].mean(axis=1))
-        )
-    return fits
+    dense, ends = structure.times(x, duals), np.cumsum([len(outs) for outs in left_out])
+    final, *outer = (
+        _Blended.of(problem, outs, sparse[own], duals[:, own], dense[:, own])
+        for outs, end in zip(left_out, ends, strict=True)
+        for own in [slice(end - len(outs), end)]
+    )
 
-
-def _combine(
-    problem: Problem, training: Array, parts: Array, sparse: list[_Sparse], dual: Array
-) -> StableFit:
-    """The mean of the members, with its parts blended by their out-of-bag scores."""
-    x, structure, fixed = problem.x, problem.structure, problem.fixed
-    coefficients = _blend(fixed[training], parts, problem.y[training])
-    q, n_components = fixed.shape[1], structure.components.shape[1]
-    covariate_weights, ancestry, blend = np.split(coefficients, [q - n_components, q])
+    covariate_weights, ancestry = np.split(final.fixed, [len(final.fixed) - structure.components.shape[1]])
     weights, strict = np.zeros((2, x.shape[1]))
-    for model in sparse:
-        weights[model.variants] += model.weights @ blend[:-1] / len(sparse)
-        strict[model.variants] += model.strict / len(sparse)
-    dual = blend[-1] * dual + structure.dual @ ancestry
-    weights[structure.variants] += x.take(structure.variants).transposed_dot(dual[:, None])[:, 0] / len(
-        structure.variants
-    )
-    genetic = x.dot(weights[:, None])[:, 0]
-    spread = parts.std(axis=0) * blend
-    global LAST
-    LAST = blend
-    return StableFit(
-        covariate_weights,
-        weights,
-        fixed[:, : q - n_components] @ covariate_weights + genetic,
-        genetic - structure.components @ ancestry,
-        strict,
-        auc(problem.y[training], np.hstack([fixed[training], parts]) @ coefficients),
-        float(spread[-1] / max(spread.sum(), 1e-12)),
-    )
+    for model in final.sparse:
+        weights[model.variants] += model.weights @ final.blend[:-1] / len(final.sparse)
+        strict[model.variants] += model.strict / len(final.sparse)
+    dual = (final.dual + structure.dual @ ancestry)[:, None] / len(structure.variants)
+    weights[structure.variants] += x.take(structure.variants).transposed_dot(dual)[:, 0]
+
+    log_odds = genetic = np.empty((len(y), 0))
+    growth = 0.0
+    if outer:
+        genetic = structure.exact_times(x, np.column_stack([fit.dual for fit in outer]))
+        genetic += np.column_stack([fit.sparse_scores() for fit in outer])
+        log_odds = genetic + problem.fixed @ np.column_stack([fit.fixed for fit in outer])
+        growth = final.out_of_bag_auc - float(np.mean([fit.out_of_bag_auc for fit in outer]))
+    return StableFit(covariate_weights, weights, strict, final.dense_share, log_odds, genetic, growth)

@@ -162,7 +162,7 @@ class StableSVM(_LinearSelector):
             structure = find_structure(own, np.ones(len(distinct), bool))
             fixed = fixed_effects(n, (given - mean) / spread, structure.components)
             problem = Problem(own, status, fixed, None if groups is None else np.asarray(groups), structure)
-            [fit] = fit_stable(problem, [np.ones(n, bool)], [self.rounds], seed)
+            fit = fit_stable(problem, [], seed, self.rounds)
             chromosome = (
                 np.zeros(p, int) if chromosomes is None else np.unique(chromosomes, return_inverse=True)[1]
             )

@@ -91,24 +91,24 @@ def _stability(problem: Problem, leads: Array, seed: int) -> Array:
         xt = problem.x.take(leads[start : start + _STABILITY_BATCH]).transposed()
 
         def chosen(half: Array, xt: Array = xt) -> Array:
-            return SparseSVM(Member(problem.y, half, problem.fixed), xt).solve(HALF_SAMPLE_Z) != 0
+            return SparseSVM(Member(problem.y, half, problem.fixed), xt).solve(HALF_SAMPLE_Z).weights != 0
 
         shares.append(np.mean(compute.thread_map(chosen, halves, "stability", 2 * xt.nbytes), axis=0))
     return np.concatenate(shares)
 
 
 def find_loci(
-    model: MixedModel, tests: Tests, chromosome: Array, eligible: Array, fdr: float, seed: int
+    model: MixedModel, tests: Tests, chromosome: Array, eligible: Array, n_tests: int, fdr: float, seed: int
 ) -> Loci:
     """The loci among the `eligible` variants of the model's problem. `chromosome` is −1 where unknown.
 
     A lead's z is the smaller of its own and its z given the stronger leads on its chromosome.
-    Benjamini-Hochberg runs over all the variants tested, and counts one discovery a lead.
+    Benjamini-Hochberg runs over all `n_tests`, proxies included, and counts one discovery a lead.
     """
     x = model.problem.x
     tested = np.flatnonzero(eligible & np.isfinite(tests.z))
     p = two_sided_p(tests.z[tested])
-    small = tested[p <= fdr][benjamini_hochberg(p[p <= fdr], len(tested)) <= fdr]
+    small = tested[p <= fdr][benjamini_hochberg(p[p <= fdr], n_tests) <= fdr]
     # An unplaced variant leads only a clump that has no placed one.
     small = small[np.lexsort((-np.abs(tests.z[small]), chromosome[small] < 0))]
     clumper = Clumper(x.shape[0])
@@ -124,7 +124,7 @@ def find_loci(
         given = _conditional_z(model, x, leads[own], tests.raw_z) / tests.raw_z[leads[own]]
         z[own] *= np.clip(given, 0, 1)
     p = two_sided_p(z)
-    q = benjamini_hochberg(p, len(tested))
+    q = benjamini_hochberg(p, n_tests)
     order = np.argsort(-z, kind="stable")
     order = order[q[order] <= fdr]
     rank = np.full(len(leads), -1)
@@ -163,7 +163,8 @@ def find(
         problem, mixed.chromosome_offsets(problem.x, strict * placed[own], group[own], group.max() + 1)
     )
     tests = mixed.test_variants(model, x, group)
+    n_tests = int(np.isfinite(tests.z).sum())
     own_tests = Tests(tests.effect[own], tests.z[own], tests.raw_z[own])
     return Findings(
-        tests, find_loci(model, own_tests, np.where(placed, chromosome, -1)[own], eligible[own], fdr, seed)
+        tests, find_loci(model, own_tests, np.where(placed, chromosome, -1)[own], eligible[own], n_tests, fdr, seed)
     )

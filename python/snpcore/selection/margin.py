@@ -5,6 +5,8 @@ the same as giving them their own fitted value as a target. So the SVM is a lass
 targets until the people beyond the margin have settled, and one Gram matrix serves every refit.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn import config_context
 from sklearn.linear_model import lasso_path
@@ -13,6 +15,8 @@ from snpcore.arrays import Array
 from snpcore.stats import orthonormal
 
 MAX_REFITS = 200
+# The solver's cyclic order draws no random number, but it would reach for NumPy's global generator.
+_UNUSED = np.random.RandomState(0)
 
 
 class Member:
@@ -31,67 +35,82 @@ class Member:
         return self.root * (weighted - self.basis @ (self.basis.T @ weighted))
 
 
+@dataclass(frozen=True)
+class Solution:
+    """`weights`, their `scores` X·w for all people, and the `target` and `Member.gradient` of each."""
+
+    weights: Array
+    scores: Array
+    target: Array
+    residual: Array
+
+
 class SparseSVM:
     """The SVM of one member on some variants, `xt` (variants × all people). Each solution starts the next."""
 
     def __init__(self, member: Member, xt: Array, tolerance: float = 3e-3) -> None:
         self.member, self.xt, self.tolerance = member, xt, tolerance
         weighted = xt * member.root.astype(xt.dtype)
-        self.overlap = (weighted @ member.basis.astype(xt.dtype)).astype(np.float64)
-        self.gram = (weighted @ weighted.T).astype(np.float64)
-        self.gram -= self.overlap @ self.overlap.T
-        self.weights = np.zeros(len(xt))
-        self.target = member.sign
-        self.residual = member.gradient(self.target)
+        overlap = weighted @ member.basis.astype(xt.dtype)
+        gram = weighted @ weighted.T
+        gram -= np.dot(overlap, overlap.T)
+        self.gram = gram.astype(np.float64)
+        self.solution = Solution(
+            np.zeros(len(xt)), np.zeros(xt.shape[1]), member.sign, member.gradient(member.sign)
+        )
 
-    def solve(self, z: float, relief: Array | None = None) -> Array:
-        """The weights at the penalty that a variant needs this `z` score to overcome.
+    def solve(self, z: float) -> Solution:
+        """The SVM whose penalty a variant needs this `z` score to overcome."""
+        return self.solve_at(z * float(np.linalg.norm(self.solution.residual)))
 
-        With `relief`, each variant's penalty is divided by its entry.
-        """
-        return self.solve_at(z * float(np.linalg.norm(self.residual)), relief)
+    def adapt(self, start: Solution, z: float) -> Solution:
+        """Refits `start` with each penalty divided by 1 + the variant's effect in standard errors."""
+        noise = float(np.linalg.norm(start.residual))
+        self.solution = start
+        return self.solve_at(z * noise, 1 + np.abs(start.weights) * np.diag(self.gram) / max(noise, 1e-9))
 
-    def solve_at(self, penalty: float, relief: Array | None = None) -> Array:
-        """The weights w that minimise ½ Σ class weight × hinge² + `penalty` × Σ|w|."""
+    def solve_at(self, penalty: float, relief: Array | float = 1.0) -> Solution:
+        """Minimises ½ Σ class weight × hinge² + `penalty` × Σ |w| / `relief`."""
         member, xt = self.member, self.xt
-        if penalty < 1e-6:
-            return self.weights
-        scale = np.ones(len(xt)) if relief is None else relief
-        gram = self.gram if relief is None else self.gram * np.outer(scale, scale)
-        # Given a Gram matrix, the solver reads nothing of X but its shape.
-        shape_only = np.broadcast_to(0.0, xt.shape[::-1])
-        for _ in range(MAX_REFITS):
-            weighted = member.root * self.target
-            fixed_part = member.basis.T @ weighted
-            pull = xt @ (member.root * weighted).astype(xt.dtype) - self.overlap @ fixed_part
-            with config_context(skip_parameter_validation=True):
-                path = lasso_path(
-                    shape_only,
-                    weighted - member.basis @ fixed_part,
-                    alphas=[penalty / xt.shape[1]],
-                    precompute=gram,
-                    Xy=pull * scale,
-                    coef_init=self.weights / scale,
-                    check_input=False,
-                    random_state=_UNUSED,
-                    tol=self.tolerance / 10,
-                    max_iter=100_000,
-                )
-            self.weights = path[1][:, 0] * scale
-            genetic = self.scores()
-            self.residual = member.gradient(self.target - genetic)
-            fitted = self.target - self.residual / np.where(member.training, member.root**2, 1)
-            target = np.where(member.sign * fitted > 1, fitted, member.sign)
-            moved, self.target = np.sqrt(np.mean((member.root * (target - self.target)) ** 2)), target
-            if moved < self.tolerance:
+        gram = self.gram if np.isscalar(relief) else self.gram * np.outer(relief, relief)
+        for _ in range(MAX_REFITS if penalty > 1e-6 else 0):
+            last = self.solution
+            pull = member.gradient(last.target)
+            response = np.divide(pull, member.root, out=np.zeros_like(pull), where=member.training)
+            start, covariance = (
+                last.weights / relief,
+                relief * (xt @ pull.astype(xt.dtype)).astype(np.float64),
+            )
+            weights = relief * _lasso(gram, covariance, response, penalty, start, self.tolerance / 10)
+            active = np.flatnonzero(weights)
+            scores = (weights[active].astype(xt.dtype) @ xt[active]).astype(np.float64)
+            residual = member.gradient(last.target - scores)
+            fitted = last.target - residual / np.where(member.training, member.root**2, 1)
+            self.solution = Solution(
+                weights, scores, np.where(member.sign * fitted > 1, fitted, member.sign), residual
+            )
+            moved = member.root * (self.solution.target - last.target)
+            if moved @ moved < self.tolerance**2 * len(moved):
                 break
-        return self.weights
-
-    def scores(self) -> Array:
-        """X·w for all people."""
-        active = np.flatnonzero(self.weights)
-        return (self.weights[active].astype(self.xt.dtype) @ self.xt[active]).astype(np.float64)
+        return self.solution
 
 
-# The solver's cyclic order draws no random number, but it would touch NumPy's global generator.
-_UNUSED = np.random.RandomState(0)
+def _lasso(
+    gram: Array, covariance: Array, response: Array, penalty: float, start: Array, tolerance: float
+) -> Array:
+    # Given a Gram matrix, the solver reads nothing of X but its shape.
+    shape_only = np.broadcast_to(0.0, (len(response), len(gram)))
+    with config_context(skip_parameter_validation=True):
+        _, weights, _ = lasso_path(
+            shape_only,
+            response,
+            alphas=[penalty / len(response)],
+            precompute=gram,
+            Xy=covariance,
+            coef_init=start,
+            check_input=False,
+            random_state=_UNUSED,
+            tol=tolerance,
+            max_iter=100_000,
+        )
+    return weights[:, 0]
