@@ -4,6 +4,7 @@ import gzip
 import logging
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -113,6 +114,18 @@ def _liftover(hlc: pl.DataFrame) -> Iterator[Result]:
         )
 
 
+def _report() -> Iterator[Result]:
+    from snpcore.reporting.study import study_report
+
+    small = snpcore.run(snpcore.simulate(1000, 20_000).cohort)
+    for copies in (1, 50, 500):
+        rows = np.repeat(np.arange(small.variants.height), copies)
+        p = np.random.default_rng(0).random(len(rows))
+        study = replace(small, variants=small.variants[rows].with_columns(p=p))
+        size = f"{len(rows):,} variants, {len(study_report(study)) / 1e6:.2f} MB"
+        yield Result("report.html", size, time_call(lambda study=study: study_report(study), 1))
+
+
 def benchmarks(work: Path) -> Iterator[Result]:
     logging.disable(logging.WARNING)
     gmt = work / "go_bp.gmt"
@@ -126,3 +139,4 @@ def benchmarks(work: Path) -> Iterator[Result]:
     yield from _matched_null(work, gmt, [hlc, dense])
     yield from _annotation(work, hlc)
     yield from _liftover(hlc)
+    yield from _report()

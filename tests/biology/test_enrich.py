@@ -155,3 +155,7 @@ def test_the_command_writes_its_tables(tmp_path, cli):
 def test_bad_input(genes, options, message):
     with pytest.raises(InputError, match=message):
         snpcore.enrich(genes, SETS, **options)
+
+
+def test_a_gene_may_have_the_name_of_a_resource():
+    assert snpcore.enrich([*QUERY, "go"], SETS).table.equals(snpcore.enrich(QUERY, SETS).table)

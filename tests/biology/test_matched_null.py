@@ -143,3 +143,14 @@ def test_references_refuse_unusable_sets_at_once():
         References(GENES, {"other": [f"X{n}" for n in range(20)]})
     with pytest.raises(InputError, match="no set has 10 to 500"):
         References(GENES, {"tiny": SYMBOLS[:3]})
+
+
+def test_a_table_of_loci_is_not_taken_for_a_list_of_genes():
+    with pytest.raises(InputError, match="these are variants"):
+        snpcore.enrich(TESTED.head(3).with_columns(genes=pl.lit("G1")), SETS)
+
+
+def test_a_study_of_a_few_variants_keeps_its_annotation(caplog):
+    found = interpret(TESTED.head(3), TESTED.head(6), genes=GENES, sets=SETS)
+    assert (found.loci["genes"].count(), found.enrichment) == (3, None)
+    assert "gene sets were not tested" in caplog.text

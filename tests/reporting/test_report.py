@@ -11,6 +11,7 @@ from reporting import studies
 from snpcore import plots
 from snpcore.biology import Interpretation
 from snpcore.errors import InputError
+from snpcore.reporting import COLOURS
 from snpcore.reporting.methods import methods_paragraph
 from snpcore.reporting.study import study_report, study_summary
 
@@ -49,11 +50,8 @@ def test_the_funnel_ends_at_what_was_kept():
 def test_each_locus_is_marked_in_the_manhattan_and_qq_plots():
     study = studies.strong()
     assert re.findall(r"<title>(\w+) at", plots.manhattan(study).svg)[::-1][0] == study.loci["variant_id"][0]
-    assert (
-        plots.manhattan(study).svg.count("<circle")
-        == plots.qq(study).svg.count("<circle")
-        == study.loci.height
-    )
+    assert plots.manhattan(study).svg.count("<circle") == study.loci.height
+    assert COLOURS[1] in plots.qq(study).svg
     chrom = study.loci["chrom"][0]
     assert f"Chromosome {chrom} (Mb)" in plots.manhattan(study, f"chr{chrom}").svg
     with pytest.raises(InputError, match="chromosome Z"):

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("snpcore")
 
+MAX_TRAIT_WINDOW_KB = 5000
+
 
 @dataclass(frozen=True)
 class Annotation(Result):
@@ -96,6 +98,8 @@ def annotate(
     if out is not None:
         output.check_folder(out, Annotation.NAMES, inputs=inputs)
     window = kilobases(trait_window_kb, "--trait-window-kb")
+    if trait_window_kb > MAX_TRAIT_WINDOW_KB:
+        raise InputError(f"--trait-window-kb is at most {MAX_TRAIT_WINDOW_KB:,}, not {trait_window_kb:g}")
     with compute.limits(threads):
         maps = Maps(genes, ids, regulatory, traits, chain, vep, regulomedb)
         result = annotate_loci(read_loci(source, tested, build), maps, window)

@@ -86,6 +86,11 @@ def cached_paths(name: str, cache: str | os.PathLike[str] | None = None) -> list
     return [cache_folder(cache) / file for file in names]
 
 
+def digest_of(file: Path) -> Path:
+    """Where a cached GTF is also kept in a form that reads at once. The name has that form's version."""
+    return file.with_name(f"{file.name}.v1.parquet")
+
+
 def resources(
     *names: str,
     cache: str | os.PathLike[str] | None = None,
@@ -137,8 +142,7 @@ def _fetch(url: str, file: Path) -> None:
     from snpcore import output
 
     log.info("downloading %s", url)
-    output.check_files([file])
-    with output.files([file]) as (staged,):
+    with output.files([file, digest_of(file)]) as (staged, _):
         raw = staged.with_name("download")
         try:
             pooch.HTTPDownloader(timeout=60, chunk_size=1 << 20)(url, str(raw), None)
@@ -156,14 +160,13 @@ def _unpack(raw: Path, staged: Path, url: str) -> None:
             member = max(archive.infolist(), key=lambda entry: entry.file_size)
             shutil.copyfileobj(archive.open(member), file)
         return
-    if url.endswith(".gtf.gz"):
-        from snpcore.biology.gff import write_slim_gtf
-
-        write_slim_gtf(raw, staged)
-        return
     with gzip.open(raw) if url.endswith(".gz") else open(raw, "rb") as content:
         if content.read(1024).lstrip()[:1] in (b"<", b""):
             raise ValueError("the server sent a web page or nothing in place of the file")
         while content.read(1 << 24):
             pass
     raw.rename(staged)
+    if url.endswith(".gtf.gz"):
+        from snpcore.biology.gff import write_digest
+
+        write_digest(staged, digest_of(staged))

@@ -287,6 +287,7 @@ def read_gene_sets(sets: Source, go: Source = None, *, regulates: bool = False) 
 
 def read_all(sets: Source, go: Source, regulates: bool) -> tuple[list[GeneSets], list[GeneSets]]:
     """The collections to test, and those that `go` adds only to say what genes do."""
+    sets, go = (go, None) if sets is None else (sets, go)
     tested, aside = (
         [
             _read(file)

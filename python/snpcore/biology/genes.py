@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from snpcore.biology import builds
-from snpcore.biology.downloads import locate
+from snpcore.biology.downloads import digest_of, locate
 from snpcore.biology.gene_ids import BIOTYPE, ENSEMBL, ENTREZ, SYMBOL, unversioned
-from snpcore.biology.gff import is_gff, read_gff
+from snpcore.biology.gff import is_gff, read_digest, read_gff
 from snpcore.biology.intervals import MAX_POSITION, closest, holding
 from snpcore.biology.lines import first_lines, is_path
 from snpcore.biology.variants import CHROM, chromosomes
@@ -170,10 +170,13 @@ def read_genes(source: Source) -> Genes:
     if isinstance(source, Genes):
         return source
     top: list[str] = []
+    given = source
     if is_path(source):
         (source,) = locate(source, 1)
         top = first_lines(source)
-    if is_gff(top):
+    if source is not given and (digest := digest_of(source)).is_file():
+        rows, parts = read_digest(digest)
+    elif is_gff(top):
         rows, parts = read_gff(source)
     else:
         rows, parts = _gene_rows(source)

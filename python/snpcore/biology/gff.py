@@ -1,6 +1,5 @@
 """GTF and GFF3: genes, and the exons and coding parts of their transcripts."""
 
-import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
@@ -25,9 +24,10 @@ def is_gff(top: list[str]) -> bool:
 
 def _records(path: PathLike) -> Iterator[pl.DataFrame]:
     for chunk in line_chunks(path):
-        sequences = chunk.filter(pl.col("line").str.starts_with("##FASTA"))["number"].min()
-        chunk = chunk.filter(~pl.col("line").str.contains("^(?:#|track |browser )"))
-        chunk = chunk if sequences is None else chunk.filter(pl.col("number") < sequences)
+        sequences = None
+        if (remark := chunk["line"].str.contains("^(?:#|track |browser )")).any():
+            sequences = chunk.filter(pl.col("line").str.starts_with("##FASTA"))["number"].min()
+            chunk = chunk.filter(~remark, pl.col("number") < (sequences or float("inf")))
         rows = fields(chunk, chrom=0, type=2, start=3, end=4, strand=6, attributes=8)
         rows = rows.with_columns(pl.col("start", "end").cast(pl.Int64, strict=False))
         whole = pl.col("attributes").is_not_null() & pl.col("end").is_between("start", MAX_POSITION)
@@ -120,20 +120,19 @@ def _read_gff3(path: PathLike) -> tuple[pl.DataFrame, pl.DataFrame]:
     return table, owned.with_columns(key=pl.coalesce("key", "transcript"))
 
 
-def write_slim_gtf(source: Path, target: Path) -> None:
-    """Copy a GTF with only the rows and attributes that `read_gff` uses, which reads ten times sooner."""
-    used = (
-        pl.when(_GENE)
-        .then("attributes")
-        .otherwise(pl.format('gene_id "{}"; transcript_id "{}";', _gtf("gene_id"), _gtf("transcript_id")))
+def write_digest(source: Path, target: Path) -> None:
+    """Keep what `read_gff` gives as Parquet, since a whole genome's GTF takes seconds to read."""
+    pl.concat(read_gff(source), how="diagonal").write_parquet(target)
+
+
+def read_digest(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    try:
+        rows = pl.read_parquet(path, glob=False)
+    except pl.exceptions.PolarsError:
+        raise InputError(
+            f"{path}: it is damaged; download it again with `snpcore resources --refresh`"
+        ) from None
+    is_gene = pl.col("coding").is_null()
+    return rows.filter(is_gene).drop("transcript", "coding"), rows.filter(~is_gene).select(
+        "key", "chrom", "start", "end", "transcript", "coding"
     )
-    with gzip.open(target, "wb", compresslevel=1) as file:
-        file.writelines(f"{line}\n".encode() for line in first_lines(source, 4096) if line.startswith("#"))
-        for rows in _records(source):
-            kept = rows.filter(_GENE | _PART)
-            lines = kept.select(
-                pl.format(
-                    "{}\t.\t{}\t{}\t{}\t.\t{}\t.\t{}\n", "chrom", "type", "start", "end", "strand", used
-                )
-            )
-            file.write(lines.to_series().str.join("").item().encode())

@@ -1,6 +1,7 @@
 """The biology of a study in one step: what `snpcore run --genes --sets` does."""
 
 import json
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,13 +14,15 @@ from snpcore.biology.enrichment import Enrichment, enrich_query
 from snpcore.biology.maps import Maps, paths_of
 from snpcore.biology.names import STORED
 from snpcore.biology.pathways import PathwayNetwork
-from snpcore.biology.queries import Settings, eligible_genes, locus_query
+from snpcore.biology.queries import Settings, TooFewTestedError, eligible_genes, locus_query
 from snpcore.biology.results import write_files
 from snpcore.biology.set_tests import Collections
 from snpcore.biology.stored import from_plain, to_plain
 from snpcore.biology.variants import build_of, read_loci
 from snpcore.errors import InputError
 from snpcore.tables import Source
+
+log = logging.getLogger("snpcore")
 
 FORMAT, FORMAT_VERSION = "snpcore-biology", 1
 
@@ -122,6 +125,9 @@ def interpret(
         annotation, enrichment = annotate_loci(found, references.maps), None
         if references.collections is not None:
             settings = replace(references.settings, seed=seed)
-            query = locus_query(found, references.maps, settings, has_background=False)
-            enrichment = enrich_query(query, references.collections, settings)
+            try:
+                query = locus_query(found, references.maps, settings, has_background=False)
+                enrichment = enrich_query(query, references.collections, settings)
+            except TooFewTestedError:  # known only now, and no reason to lose the study
+                log.warning("gene sets were not tested: too few variants are left to compare the loci with")
     return Interpretation(loci.with_columns(genes=annotation.loci["genes"]), annotation, enrichment)

@@ -1,6 +1,5 @@
 """Reference files that are lines of text, not tables: GTF, GMT, OBO, GAF, chain, VCF."""
 
-import io
 import os
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -9,11 +8,12 @@ import polars as pl
 
 from snpcore.errors import InputError
 from snpcore.tables import open_bytes
+from snpcore.tables.delimited import unix_lines
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 UNNAMED = "gene sets"  # a collection that came from no file
-_CHUNK_BYTES = 1 << 26
+_CHUNK_BYTES = 1 << 23
 
 
 def is_path(source: Any) -> bool:
@@ -37,9 +37,10 @@ def first_lines(path: PathLike, size: int = 1 << 18) -> list[str]:
 def line_chunks(path: PathLike) -> Iterator[pl.DataFrame]:
     """The lines that hold anything, as frames of `number` and `line`, so that a large file is never whole."""
     number = 1
-    with open_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", errors="replace") as file:
-        while text := file.read(_CHUNK_BYTES) + file.readline():
-            lines = pl.Series("line", text.removesuffix("\n").split("\n"), dtype=pl.String)
+    with open_bytes(path) as file:
+        while data := file.read(_CHUNK_BYTES) + file.readline():
+            text = unix_lines(data).decode(errors="replace").removesuffix("\n")
+            lines = pl.Series("line", [text]).str.split("\n").explode().fill_null("")
             yield lines.to_frame().with_row_index("number", number).filter(pl.col("line").str.contains(r"\S"))
             number += len(lines)
 

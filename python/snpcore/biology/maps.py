@@ -1,5 +1,6 @@
 """The reference files that place things on the genome or name genes."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import polars as pl
 
 from snpcore.biology import builds
 from snpcore.biology.chains import Chain, read_chain
-from snpcore.biology.downloads import locate
+from snpcore.biology.downloads import RESOURCES, cached_paths
 from snpcore.biology.effects import Effects, consequences, read_regulomedb, read_vep, regulatory_ranks
 from snpcore.biology.gene_ids import GeneIds
 from snpcore.biology.genes import Elements, Genes, read_elements, read_genes
@@ -85,6 +86,6 @@ class Maps:
 
 def paths_of(*options: Any) -> list[Any]:
     """The files among some options' values, so that no output replaces one."""
-    return [
-        file for option in options for source in several(option) if is_path(source) for file in locate(source)
-    ]
+    given = [source for option in options for source in several(option) if is_path(source)]
+    cached = [file for name in given if name in RESOURCES for file in cached_paths(name)]
+    return [file for file in given + cached if os.path.isfile(os.path.expanduser(file))]

@@ -105,7 +105,9 @@ def matched_null(
     _, first, pattern = np.unique(
         np.add.reduceat(codes[has.indices], has.indptr[pool]), return_index=True, return_inverse=True
     )
-    return MatchedNull(has[: len(rank)], counted, has[pool[first]], np.bincount(pattern, weight))
+    return MatchedNull(
+        has[: len(rank)], counted, has[pool[first]], np.bincount(pattern, weight).astype(float)
+    )
 
 
 def _strongest_nearby(start: Ints, end: Ints, rank: Ints) -> NDArray[np.bool_]:

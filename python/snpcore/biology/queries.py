@@ -18,6 +18,10 @@ from snpcore.tables import Source, shown
 log = logging.getLogger("snpcore")
 
 
+class TooFewTestedError(InputError):
+    """The loci are too large a part of the tested variants to be compared with them."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """The options of `enrich` that shape its tests."""
@@ -170,7 +174,7 @@ def _units(loci: Loci, tested: pl.DataFrame) -> pl.DataFrame:
     is_proxy = (pl.col("tag_id") != pl.col("variant_id")).fill_null(False)
     others = tested.filter(~is_proxy, ~pl.col("variant_id").is_in(leads))
     if others.height < 4 * loci.table.height:
-        raise InputError(
+        raise TooFewTestedError(
             f"the matched null needs many more tested variants than the {loci.table.height:,} loci, and has "
             f"{others.height:,} others; give all that were tested (--tested), or --null plain"
         )

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +87,7 @@ class Collections:
 def _background(source: Source, ids: GeneIds) -> Background:
     if isinstance(source, str) and source.replace(",", "").isdecimal() and not Path(source).is_file():
         source = int(source.replace(",", ""))
-    if isinstance(source, Integral | float):
+    if isinstance(source, int | float | np.integer):
         if not (1 <= source <= MAX_BACKGROUND and source == int(source)):
             raise InputError(
                 f"--background is a file, or a number of genes up to {MAX_BACKGROUND:,}, not {source}"

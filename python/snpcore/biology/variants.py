@@ -114,11 +114,13 @@ def build_of(variants: pl.DataFrame, stated: str | None) -> builds.Build:
 
 
 def lists_places(source: Source) -> bool:
-    """Whether `source` is a table with a column of positions, as a list of genes is not."""
+    """Whether `source` is a table of variants with their positions, even if it names their genes too."""
     if not (is_path(source) or hasattr(source, "columns")):
         return False
     table = read_table(source, [*_KNOWN, *GENE], ragged=True)
-    return bool(table.find(*POS) and not table.find(*GENE)) or table.name.lower().endswith((".bim", ".map"))
+    return bool(
+        table.find(*POS) and (table.find(*VARIANT_ID) or not table.find(*GENE))
+    ) or table.name.lower().endswith((".bim", ".map"))
 
 
 def variant_frame(source: Source) -> pl.DataFrame:

@@ -53,4 +53,4 @@ def main(**options: Any) -> None:
     from snpcore.reporting.biology import annotation_summary
 
     print(annotation_summary(snpcore.annotate(**options)))
-    print(f"wrote annotation.tsv, annotation.html and loci.vcf in {options['out']}")
+    print(f"Results are in {options['out']}; open annotation.html there.")

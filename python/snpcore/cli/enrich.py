@@ -70,8 +70,9 @@ def main(**options: Any) -> None:
     from snpcore.reporting.biology import enrichment_summary
 
     result = snpcore.enrich(**options)
-    print(enrichment_summary(result))
+    lines = [enrichment_summary(result)]
     for row in result.significant.head(MOST_PRINTED).iter_rows(named=True):
-        name = "".join(filter(str.isprintable, row["name"]))[:80]
-        print(f"  q = {row['q']:<8.2g}{row['overlap']:>4} of {row['size']:<5}{name}")
-    print(f"wrote enrichment.tsv and enrichment.html in {options['out']}")
+        lines.append(f"  q = {row['q']:<8.2g}{row['overlap']:>4} of {row['size']:<5}{row['name']:.80}")
+    for line in lines:
+        print("".join(filter(str.isprintable, line)))
+    print(f"Results are in {options['out']}; open enrichment.html there.")

@@ -31,7 +31,7 @@ def _tally(annotation: Any, column: str, needs: str, title: str, caption: str, w
     names = tally[column].str.strip_suffix("_variant").str.replace_all("_", " ").to_list()
     notes = [f"{n:,} ({n / variants.height:.0%})" for n in tally["count"]]
     return reporting.bars(
-        names, tally["count"], notes=notes, title=title, caption=caption, x_label="Variants"
+        names, tally["count"], notes=notes, title=title, caption=caption, x_label="Variants", wide=wide
     )
 
 
