@@ -26,6 +26,7 @@ GWAS_LAYOUTS = {
     "ssf_no_ids.tsv.gz": f"{SSF} odds_ratio=odds standard_error=se neg_log_10_p_value=log10p",
     "ssf_some_ids.tsv": f"{SSF} beta=b standard_error=se rsid=some_ids",
     "ssf_interval.tsv": f"{SSF} odds_ratio=odds ci_lower=lower ci_upper=upper",
+    "ssf_blank_columns.tsv": f"{SSF} beta=NA odds_ratio=odds standard_error=NA ci_lower=NA ci_upper=NA p",
     "plink.assoc": "CHR=chrom SNP BP=pos A1 F_A=freq F_U=freq A2 P=p OR=odds",
     "plink.assoc.logistic": "CHR=chrom SNP BP=pos A1 TEST NMISS=n OR=odds STAT=z P=p",
     "plink2.glm.logistic": "#CHROM=chrom POS=pos ID=SNP REF ALT A1 TEST OR=odds LOG(OR)_SE=se Z_STAT=z P=p",
@@ -64,6 +65,7 @@ def as_gwas(gwas, layout):
         REF=pl.min_horizontal("A1", "A2"),
         ALT=pl.max_horizontal("A1", "A2"),
         TEST=pl.lit("ADD"),
+        NA=None,
     )
     return laid_out(derived, layout)
 

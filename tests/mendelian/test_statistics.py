@@ -66,6 +66,14 @@ def test_the_tail_with_a_weight_near_or_below_zero(least):
     )
 
 
+@pytest.mark.parametrize("method", [0, 1])
+def test_a_top_variant_with_one_allele_in_the_panel_has_no_heidi(study, truth, tmp_path, method):
+    dosages, top = study.dosages.copy(), truth["topSNP"][0]
+    dosages[study.variants["variant_id"].index_of(top)] = 0
+    table = analysed(replace(study, dosages=dosages), tmp_path, heidi_mtd=method, diff_freq=1)
+    assert (table["p_HEIDI"].is_null() == (truth["topSNP"] == top)).all()
+
+
 def test_threads_do_not_change_the_result(tmp_path):
     study = simulate(n_blocks=30, n_probes=600, reach=0)
     assert analysed(study, tmp_path, threads=1).equals(analysed(study, tmp_path, threads=4))

@@ -14,7 +14,7 @@ from snpcore.arrays import Array
 from snpcore.errors import InputError
 from snpcore.mendelian import columns
 from snpcore.stats import log_two_sided_p
-from snpcore.tables import Source, Table, name_key, open_bytes, read_table
+from snpcore.tables import Source, Table, name_key, open_bytes, read_chunks
 
 log = logging.getLogger("snpcore")
 
@@ -78,10 +78,12 @@ def _tables(source: Source, name: str) -> Iterator[tuple[str, Table]]:
         with open_bytes(source) as file:
             is_vcf = b"##fileformat=VCF" in file.read(32)
         if is_vcf:
-            yield from _vcf_samples(read_table(source, ["CHROM", "POS", "FORMAT"], header=True))
+            for table in read_chunks(source, ["CHROM", "POS", "FORMAT"], only_known=False):
+                yield from _vcf_samples(table)
             return
         if ".ma" in source.suffixes[-2:]:
-            yield "", _by_position(read_table(source, columns.KNOWN, header=True))
+            for table in read_chunks(source, columns.KNOWN, only_known=False):
+                yield "", _by_position(table)
             return
     for table in columns.pieces(source, columns.KNOWN, name):
         yield "", table
@@ -90,7 +92,7 @@ def _tables(source: Source, name: str) -> Iterator[tuple[str, Table]]:
 def _by_position(table: Table) -> Table:
     """The eight columns of a .ma file mean what their places say, unless their names say otherwise."""
     known = set(map(name_key, columns.KNOWN))
-    if len(table.columns) != len(_MA):
+    if len(table.columns) != len(_MA) or not table.has_header:
         return table
     names = {
         column: usual
@@ -129,6 +131,7 @@ def _results(table: Table) -> pl.DataFrame:
         table = table.filter(
             pl.col(test).str.starts_with("ADD").fill_null(True) & ~pl.col(test).str.contains("x")
         )
+    table = _without_blank_columns(table)
     variants, log_p = columns.variants_of(table), columns.log_p_of(table)
     beta, se = columns.effects_of(_with_ratios_named(table, log_p))
     if columns.only_z_scores(table):
@@ -139,6 +142,16 @@ def _results(table: Table) -> pl.DataFrame:
     unknown = np.isnan(log_p)
     log_p[unknown] = log_two_sided_p(beta[unknown] / se[unknown])
     return variants.with_columns(beta=beta, se=se, log_p=log_p)
+
+
+def _without_blank_columns(table: Table) -> Table:
+    """The GWAS Catalog's files may fill a column with NA, and give the same thing another way."""
+    for role, others in (("beta", ["ratio"]), ("se", ["z", "lower", "p", "log_p"]), ("lower", ["p"])):
+        column = columns.find(table, role)
+        replaceable = any(columns.find(table, other) for other in others)
+        if column and replaceable and not table.numbers(column).count():
+            table = replace(table, frame=table.frame.drop(column))
+    return table
 
 
 def _with_ratios_named(table: Table, log_p: Array | None) -> Table:

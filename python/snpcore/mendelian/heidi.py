@@ -18,10 +18,11 @@ TOLERANCE = 1e-6  # within which the SMR program takes two statistics as equal
 _RIDGE = 1e-8
 _MOST_RIDGE = 0.05  # as a share of the variance that it is added to
 _FLOAT32_ERROR = 1e-5
+_CACHED_CALLS = 1 << 17
 _POLE = 0.499995  # the cumulant function is infinite at 1/2
 
 
-def unit_dosages(dosages: NDArray[np.int8], dtype: type) -> Array:
+def _unit_dosages(dosages: NDArray[np.int8], dtype: type) -> Array:
     """Variants × samples, centred and of length 1, so that products are correlations.
 
     A missing call counts as the variant's mean, and a variant with one allele is correlated with none.
@@ -37,47 +38,59 @@ def unit_dosages(dosages: NDArray[np.int8], dtype: type) -> Array:
     return values
 
 
-def choose(
-    dosages: NDArray[np.int8], strength: Array, top: int, settings: Settings, dtype: type = np.float32
-) -> Array:
-    """Which candidates HEIDI uses, with `top` first. `strength` is each one's eQTL |z|.
+class Linkage:
+    """The genotypes of the variants that a run of neighbouring probes has among its candidates."""
 
-    They are in LD with the top variant, but not so tightly with it or each other that they add nothing.
-    Single precision is twice as fast, and is given up only where an r² is too near a limit to tell.
-    """
+    def __init__(self, dosages: NDArray[np.int8]) -> None:
+        self._dosages = dosages
+        self._single = np.empty(dosages.shape, np.float32)
+        step = max(_CACHED_CALLS // dosages.shape[1], 1)
+        for start in range(0, len(dosages), step):
+            self._single[start : start + step] = _unit_dosages(dosages[start : start + step], np.float32)
+
+    def exact(self, rows: Array) -> Array:
+        return _unit_dosages(self._dosages[rows], np.float64)
+
+    def choose(self, rows: Array, strength: Array, top: int, settings: Settings) -> Array:
+        """Which of the candidates in `rows` HEIDI uses, with `top` first. `strength` is their eQTL |z|.
+
+        They are in LD with the top variant, but not so tightly with it or each other that they add nothing.
+        """
+        if settings.heidi_mtd == 0:
+            values = self.exact(rows)
+            varies, with_top = values.any(axis=1), (values @ values[top]) ** 2
+            kept = np.flatnonzero(
+                (with_top - settings.ld_upper_limit < TOLERANCE) & varies & values[top].any()
+            )
+            return np.r_[top, kept[kept != top]]
+        # Single precision is twice as fast, and is given up only where an r² is too near a limit to tell.
+        kept, margin = _pruned(self._single[rows], top, settings)
+        if margin < _FLOAT32_ERROR:
+            kept, _ = _pruned(self.exact(rows), top, settings)
+        strongest = kept[np.argsort(-strength[kept], kind="stable")[: settings.heidi_max_m - 1]]
+        return np.concatenate([[top], strongest])
+
+
+def _pruned(values: Array, top: int, settings: Settings) -> tuple[Array, float]:
+    """The variants within the limits of LD, and how near to a limit any r² came."""
     lower, upper = settings.ld_lower_limit, settings.ld_upper_limit
-    if settings.heidi_mtd == 0:
-        values = unit_dosages(dosages, np.float64)
-        kept = np.flatnonzero((values @ values[top]) ** 2 - upper < TOLERANCE)
-        return np.r_[top, kept[kept != top]]
-    margin = _FLOAT32_ERROR * (dtype is np.float32)
-    values = unit_dosages(dosages, dtype)
     with_top = (values @ values[top]) ** 2
     with_top[top] = 2
-    kept = np.flatnonzero((with_top > lower - margin) & (with_top < upper + margin))
-    values, with_top = values[kept], with_top[kept]
-    between = values @ values.T
+    inside = np.minimum(with_top - lower, upper - with_top)
+    kept = np.flatnonzero(inside > 0)
+    values = values[kept]
+    between = (values @ values.T).ravel()
+    between[:: len(kept) + 1] = 0
     between *= between
-    np.fill_diagonal(between, 0)
-    close = np.flatnonzero(between > upper - margin)
-    if (
-        margin
-        and len(kept)
-        and (
-            with_top.min() < lower + margin
-            or with_top.max() > upper - margin
-            or between.ravel()[close].min(initial=2) < upper + margin
-        )
-    ):
-        return choose(dosages, strength, top, settings, np.float64)
+    near = np.flatnonzero(between > upper - _FLOAT32_ERROR)
+    excess = between[near] - upper
+    margin = np.abs(np.concatenate([inside, excess])).min()
     # Each close pair is listed both ways round. Its member in more pairs goes, and on a tie the earlier.
-    a, b = np.divmod(close, max(len(kept), 1))
+    a, b = np.divmod(near[excess > 0], max(len(kept), 1))
     degree = np.bincount(a, minlength=len(kept))
     stays = np.ones(len(kept), bool)
     stays[a[degree[a] + (a < b) > degree[b]]] = False
-    kept = kept[stays]
-    strongest = kept[np.argsort(-strength[kept], kind="stable")[: settings.heidi_max_m - 1]]
-    return np.concatenate([[top], strongest])
+    return kept[stays], margin
 
 
 def statistic(

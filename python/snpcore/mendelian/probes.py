@@ -20,7 +20,7 @@ from snpcore.mendelian.settings import Settings
 from snpcore.stats import log_two_sided_p
 
 _BLOCK_PROBES = 256
-_BLOCK_CALLS = 1 << 29  # the most genotypes that a block holds, at four a byte
+_BLOCK_CALLS = 1 << 25  # the most genotypes that a block holds, at five bytes each
 _TESTED = [("probe", int), ("top", int), ("beta", float), ("se", float), ("log_p_heidi", float), ("m", int)]
 
 
@@ -75,13 +75,12 @@ class ProbeTests:
         rows, where = np.unique(
             found.row[np.concatenate([c.variant for c in candidates])], return_inverse=True
         )
-        genotypes = self.panel.genotypes.take(variants=rows).in_memory()
+        linkage = heidi.Linkage(self.panel.genotypes.take(variants=rows).dosages().T)
         ends = np.cumsum([len(locus.variant) for locus in candidates])
         for locus, own in zip(candidates, np.split(where, ends[:-1]), strict=True):
-            dosages = genotypes.take(variants=own).dosages().T
-            chosen = heidi.choose(dosages, np.abs(locus.beta / locus.se), locus.top, self.settings)
+            chosen = linkage.choose(own, np.abs(locus.beta / locus.se), locus.top, self.settings)
             if len(chosen) >= self.settings.heidi_min_m:
-                locus, values = locus.take(chosen, 0), heidi.unit_dosages(dosages[chosen], np.float64)
+                locus, values = locus.take(chosen, 0), linkage.exact(own[chosen])
                 values[found.swapped[locus.variant]] *= -1
                 yield locus, values @ values.T
 

@@ -115,7 +115,10 @@ def read_network(
     if on_disk and ".sif" in Path(source).suffixes:
         edges = _sif_edges(read_table(source, header=False, ragged=True))
     else:
-        edges = pl.concat(_edges(table, min_score) for table in _tables(source, name))
+        parts = [(_edges(table, min_score), len(table)) for table in _tables(source, name)]
+        edges = pl.concat(kept for kept, _ in parts)
+        if weak := sum(rows for _, rows in parts) - edges.height:
+            log.info("%s: %s rows are left out for their low weight (--min-score)", name, f"{weak:,}")
     paths = tuple(Path(item) for item in (source, protein_info, ids) if isinstance(item, str | os.PathLike))
     network = _assembled(name, edges, protein_info, GeneIds(ids), paths)
     kind = "weighted" if network.adjacency.data.min() < 1 else "unweighted"
