@@ -58,10 +58,10 @@ RESOURCES = {
         "STRING 12 protein network", "--network", (_STRING.format("links"), _STRING.format("info"))
     ),
     "hg19-to-hg38": Resource(
-        "UCSC chain (free for academic use)", "--chain", (_CHAIN.format("hg19", "Hg38"),)
+        "UCSC chain (non-commercial use)", "--chain", (_CHAIN.format("hg19", "Hg38"),)
     ),
     "hg38-to-hg19": Resource(
-        "UCSC chain (free for academic use)", "--chain", (_CHAIN.format("hg38", "Hg19"),)
+        "UCSC chain (non-commercial use)", "--chain", (_CHAIN.format("hg38", "Hg19"),)
     ),
 }
 
