@@ -127,6 +127,14 @@ def test_an_unclear_column_is_asked_for():
     assert read_status(table, SAMPLES, pheno_name="ASTHMA")["status"].to_list() == [0, 1, 0, 1]
 
 
+def test_a_late_column_is_the_status_only_if_its_values_say_so():
+    table = {"IID": IDS, "bmi": [20, 21, 22, 23]}
+    assert read_status(table | {"dx": ["Case.", "control"] * 2})["status"].to_list() == [1, 0, 1, 0]
+    assert read_status(table | {"dx": ["ill", "well"] * 2}, case="ill")["status"].to_list() == [1, 0, 1, 0]
+    with pytest.raises(InputError, match="--pheno-name"):
+        read_status(table | {"smoker": ["yes", "no"] * 2})
+
+
 def test_families_tell_people_with_one_id_apart():
     samples = pl.DataFrame({"FID": ["a", "a", "b", "b"], "IID": ["1", "2", "1", "2"]})
     table = {"FID": ["b", "a", "c", "a"], "IID": ["1", "1", "2", "2"], "status": [2, 1, 2, 1]}

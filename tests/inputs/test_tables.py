@@ -76,6 +76,7 @@ def test_workbook(tmp_path):
     xlsxwriter = pytest.importorskip("xlsxwriter")
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet("empty")
+        book.add_worksheet("cover").write("A1", "Exported in May")
         sheet = book.add_worksheet()
         sheet.write("B1", "A title")
         for at, row in enumerate(

@@ -86,9 +86,9 @@ def typed_column(table: Table, column: str) -> pl.Series:
         others = (numbers < 0) & (numbers != -9) & (numbers == numbers.round())
         return numbers if others.any() else numbers.replace(-9, None)
 
-    cells = table.frame[column]
-    key = cells.str.to_lowercase().str.normalize("NFC")
-    missing = key.is_in([*set(MISSING_WORDS) - {"none"}, "-9"])  # "none" is a level, as of smoking
+    cells = table.frame[column].str.normalize("NFKC")
+    key = cells.str.to_lowercase().str.strip_suffix(".")
+    missing = key.is_in([*set(MISSING_WORDS) - {"none"}, "-9", ""])  # "none" is a level, as of smoking
     frame = pl.DataFrame({"cell": cells, "key": key, "missing": missing})
     one_spelling = pl.col("cell").mode().min().over("key")
     return frame.select(pl.when(~pl.col("missing")).then(one_spelling).alias(column)).to_series()

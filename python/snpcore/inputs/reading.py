@@ -13,7 +13,7 @@ from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.inputs.covariates import read_covariates
 from snpcore.inputs.loading import load
-from snpcore.inputs.people import has_families
+from snpcore.inputs.people import as_list, has_families
 from snpcore.inputs.selection import select
 from snpcore.inputs.sources import names_files
 from snpcore.inputs.status import parse_status, read_pheno, status_column, status_of
@@ -115,7 +115,7 @@ def _with_table_status(
     cohort: Cohort, pheno: Source, name: str | None, case: object, control: object
 ) -> tuple[Cohort, str]:
     people = read_pheno(pheno, cohort.samples, name)
-    column = status_column(people, name, case is not None or control is not None)
+    column = status_column(people, name, cohort.samples, as_list(case) + as_list(control))
     status, rows = status_of(people, cohort.samples, column, case, control)
     if people.family_column and has_families(people.ids()) and cohort.samples["FID"].n_unique() == 1:
         # A VCF has no families, and folds must keep whole those that the table knows.

@@ -1,6 +1,7 @@
 """Reads who is a case and who a control."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -28,13 +29,14 @@ STATUS_NAMES = (
 _NOT_STATUS = {"age", "sex", "gender", "pat", "mat", "father", "mother", "sid"}
 _CASE_WORDS = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROL_WORDS = {"control", "controls", "ctrl", "no", "n", "false", "f", "unaffected"}
+_STATUS_WORDS = {"case", "cases", "affected"}
 _MISSING = {"", "-9", *MISSING_WORDS}
 _EVERY_OTHER = "*"
 
 
 def _value(cell: str | None) -> str:
-    """A cell without case, extra spaces or a spreadsheet's `.0`."""
-    text = " ".join((cell or "").casefold().split())
+    """A cell without case, extra spaces, a full stop or a spreadsheet's `.0`."""
+    text = " ".join(unicodedata.normalize("NFKC", cell or "").casefold().split()).removesuffix(".")
     whole, mark, decimals = text.replace(",", ".").partition(".")
     return whole if mark and whole.lstrip("-").isdecimal() and not decimals.strip("0") else text
 
@@ -137,8 +139,13 @@ def read_pheno(pheno: Source, samples: pl.DataFrame | None, pheno_name: str | No
     return read_people(pheno, samples, known, name="pheno")  # the message lists every column
 
 
-def status_column(people: People, name: str | None, mapped: bool = False) -> str:
-    """The column `name`, or else the one that plainly holds the status."""
+def status_column(
+    people: People, name: str | None, samples: pl.DataFrame | None = None, mapped: Sequence[str] = ()
+) -> str:
+    """The column `name`, or else the one that plainly holds the status of `samples`.
+
+    `mapped` are the values that --case and --control name.
+    """
     table, columns = people.table, people.value_columns
     if name is not None:
         return table.require(str(name))
@@ -147,13 +154,23 @@ def status_column(people: People, name: str | None, mapped: bool = False) -> str
     if not table.has_header and (table.name.lower().endswith(".fam") and len(columns) >= 4):
         return columns[3]
 
-    def is_binary(column: str) -> bool:
-        return _usual_coding(set(map(_value, table.frame[column].unique())), set()) is not None
-
     named = [column for column in columns if name_key(column) in map(name_key, STATUS_NAMES)]
     likely = named or [column for column in columns if name_key(column) not in _NOT_STATUS]
-    if len(likely) == 1 or (likely and not mapped and list(filter(is_binary, likely)) == likely[:1]):
+    if len(likely) == 1:
         return likely[0]
+    rows = table.frame
+    if samples is not None:
+        own, other = people.keys(samples)
+        if (rows := rows.filter(other.is_in(own.implode()))).is_empty():
+            raise people.no_overlap(samples)
+    values = {column: set(map(_value, rows[column].unique())) for column in likely}
+    telling = set(map(_value, mapped)) or _STATUS_WORDS
+    fitting = [c for c in likely if (values[c] & telling if mapped else _usual_coding(values[c], set()))]
+    # A yes or no after other columns may be a covariate, beside a status that could not be read.
+    if len(fitting) == 1 and (fitting[0] == likely[0] or values[fitting[0]] & telling):
+        return fitting[0]
+    if likely and not fitting:
+        return likely[0]  # reading it fails with a list of its values
     raise InputError(f"{table.name}: choose the status among {shown(columns, 12)} with --pheno-name")
 
 
@@ -177,5 +194,5 @@ def read_status(
     """`FID IID status` from a phenotype table: for `samples` in their order, or for everyone in the table."""
     people = read_pheno(pheno, samples, pheno_name)
     samples = people.samples() if samples is None else samples
-    column = status_column(people, pheno_name, case is not None or control is not None)
+    column = status_column(people, pheno_name, samples, as_list(case) + as_list(control))
     return samples.select("FID", "IID", status_of(people, samples, column, case, control)[0])

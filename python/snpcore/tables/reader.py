@@ -15,7 +15,7 @@ from typing import IO, Any, TypeAlias, cast
 import polars as pl
 
 from snpcore.errors import InputError
-from snpcore.tables import delimited
+from snpcore.tables import delimited, frames
 from snpcore.tables.cells import name_key
 from snpcore.tables.delimited import LINE, OVERFLOW
 from snpcore.tables.layout import SPACES, Layout, find_layout, find_separator, split
@@ -61,7 +61,7 @@ def read_table(
     ragged: bool = False,
     name: str = "table",
 ) -> Table:
-    """Reads delimited text (plain or gzip), a workbook's first sheet or a data frame, every cell as text.
+    """Reads delimited text (plain or gzip), a workbook or a data frame, every cell as text.
 
     `known` are column names that the table may have. They tell its header from titles above it, and with
     `only_known` no other column is kept. `header` says whether there is one, and None finds out.
@@ -71,7 +71,7 @@ def read_table(
     """
     keys = {name_key(alias) for alias in known}
     if not isinstance(source, str | os.PathLike):
-        frame = _text_frame(source, name)
+        frame = frames.text_frame(source, name)
         kept = [column for column in frame.columns if not only_known or name_key(column) in keys]
         return Table(name, frame.select(kept), pl.int_range(1, frame.height + 1, eager=True))
 
@@ -108,7 +108,7 @@ def _file_tables(path: str | os.PathLike[str], request: _Request, chunk_bytes: i
     with open_bytes(path) as file:
         data = file.read(chunk_bytes)
         if data.startswith(_WORKBOOK_MAGIC):
-            yield _sheet_table(_sheet(data + file.read(), name), name, request)
+            yield _workbook_table(data + file.read(), name, request)
             return
         data = delimited.unix_lines(data + file.readline())
         separator, layout, preamble = _text_layout(data, name, request)
@@ -144,6 +144,19 @@ def _text_layout(data: bytes, name: str, request: _Request) -> tuple[str, Layout
     if layout.width > MAX_COLUMNS:
         raise InputError(f"{name}: it has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
     return separator, layout, lines[: layout.preamble]
+
+
+def _workbook_table(data: bytes, name: str, request: _Request) -> Table:
+    """The first sheet with a known column name, or else the first that holds anything."""
+    first = None
+    for cells in frames.sheets(data, name):
+        table = _sheet_table(cells, name, request)
+        if not request.keys or any(name_key(column) in request.keys for column in table.columns):
+            return table
+        first = table if first is None else first
+    if first is None:
+        raise InputError(f"{name}: the workbook is empty")
+    return first
 
 
 def _sheet_table(cells: pl.DataFrame, name: str, request: _Request) -> Table:
@@ -220,51 +233,6 @@ def _named(table: Table, layout: Layout, request: _Request) -> Table:
     return Table(
         table.name, frame, table.lines, table.has_header, table.preamble, tuple(unnamed), table.separator
     )
-
-
-def _sheet(data: bytes, name: str) -> pl.DataFrame:
-    """The first sheet that holds anything, as text, in columns named by place."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(data)
-        for index in range(len(book.sheet_names)):
-            sheet = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.height:
-                cells = pl.DataFrame(sheet)
-                cells.columns = list(map(str, range(cells.width)))
-                return cells.select(delimited.trimmed(pl.all()))
-    except fastexcel.FastExcelError:
-        raise InputError(
-            f"{name}: this is not a workbook that can be read; unzip it, or save it again"
-        ) from None
-    raise InputError(f"{name}: the workbook is empty")
-
-
-def _text_frame(source: Any, name: str) -> pl.DataFrame:
-    """A frame or a dict of columns as text. A pandas index is a column, unless it only counts rows."""
-    if isinstance(source, pl.LazyFrame):
-        source = source.collect()
-    if type(source).__module__.startswith("pandas"):
-        if source.index.name or source.index.dtype.kind not in "iu":
-            source = source.rename_axis(source.index.name or "id").reset_index()
-        elif source.ndim == 1:
-            source = source.to_frame()
-        source = {
-            str(column): pl.Series(values.astype(str).where(values.notna(), "").to_list(), dtype=pl.String)
-            if values.dtype.kind != "f"
-            else pl.Series(values.to_numpy(float, na_value=float("nan")))
-            for column, values in source.items()
-        }
-    try:
-        frame = pl.DataFrame(source, strict=False) if isinstance(source, dict | pl.Series) else source
-        if isinstance(frame, pl.DataFrame):
-            # A column of ids or codes with a gap is floating-point in pandas: 12.0 was 12.
-            floats = pl.selectors.float().fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-            return frame.with_columns(floats).select(delimited.trimmed(pl.all().cast(pl.String)))
-    except pl.exceptions.PolarsError as cause:
-        raise InputError(f"{name}: {str(cause).splitlines()[0]}") from None
-    raise InputError(f"{name}: a path or a data frame is needed, not {type(source).__name__}")
 
 
 def read_list(source: Source, known: Sequence[str] = (), *, name: str = "list") -> list[str]:
