@@ -1,5 +1,7 @@
 """Status, covariates and selections, and how they are matched to samples."""
 
+import os
+
 import polars as pl
 import pytest
 import snpcore
@@ -220,6 +222,15 @@ def test_keep_and_remove(small, bed, save, text):
     assert (kept.genotypes.dosages() == small.calls[[1, 3]]).all()
     assert snpcore.read(bed, remove=path).samples.height == 21
     assert path in kept.sources
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+def test_lists_through_pipes(small, bed):
+    reading, writing = os.pipe()
+    os.write(writing, b"rs1\nrs2\n")
+    os.close(writing)
+    assert_same(snpcore.read(bed, exclude=f"/dev/fd/{reading}"), small.part(range(2, 44)))
+    os.close(reading)
 
 
 def test_extract_exclude_and_chr(small, bed, save):

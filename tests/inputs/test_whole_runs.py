@@ -98,6 +98,13 @@ def test_a_chip_that_mostly_cases_have_gives_no_finding(save, tmp_path, qc):
     assert not set(result.loci["variant_id"]) & {f"rs{at + 1}" for at in [*lacking, *failing]}
 
 
+def test_one_raw_file_scores_as_it_does_in_the_cohort(planted, save, tmp_path):
+    cohort = snpcore.read(write_bed(planted, tmp_path / "c"))
+    model = snpcore.run(cohort, folds=0).model
+    alone = model.predict(snpcore.read(save("s9.txt", raw_file(planted, 9))))
+    assert alone["score"][0] == pytest.approx(model.predict(cohort)["score"][9], abs=1e-5)
+
+
 def test_unplaced_variants_are_kept_without_ld(save):
     calls = "A G GT " + " ".join(["0/0", "0/1", "1/1"] * 4)
     heads = ["1 200 b", "1 0 zero", "1 -9 minus", "1 100 a"]

@@ -51,7 +51,7 @@ class _RawFile:
     member: str | None = None
 
     def __str__(self) -> str:
-        return str(self.label)
+        return str(self.label).encode(errors="replace").decode()  # a name need not be UTF-8
 
     def read(self, size: int) -> bytes:
         with _opened(self.path, self.member) as file:
@@ -159,7 +159,8 @@ def _with_ids(files: Sequence[_RawFile]) -> dict[str, _RawFile]:
     """Each file by its name without the endings. Its folders are added if others share that name."""
 
     def stem(path: Path) -> str:
-        return "_".join(re.sub(FILE_ENDING, "", "_".join(path.parts)).split())
+        name = "_".join(path.parts).encode(errors="replace").decode()
+        return "_".join(re.sub(FILE_ENDING, "", name).split())
 
     places = Counter(name for name, _ in {(stem(Path(file.label.name)), file.label.parent) for file in files})
     root = commonpath([file.label.absolute().parent for file in files])
@@ -212,5 +213,5 @@ def read_consumer_files(paths: Sequence[Path]) -> Cohort:
         with open(scratch / "sorted", "wb") as sorted_bed:
             genotypes.take(order).write_bed(sorted_bed)
         genotypes = Genotypes.open_bed(scratch / "sorted", *genotypes.shape)
-    log.info(f"merged the raw files of {len(ids):,} people: {variants.height:,} variants")
+    log.info(f"raw files read: {len(ids):,}, with {variants.height:,} variants in all")
     return Cohort(genotypes, variants[order], plink.tidy_samples(pl.DataFrame({"IID": ids})))

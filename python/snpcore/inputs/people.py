@@ -9,7 +9,7 @@ from itertools import chain
 import polars as pl
 
 from snpcore.errors import InputError
-from snpcore.tables import Source, Table, read_table, shown
+from snpcore.tables import Source, Table, read_table, rereadable, shown
 
 log = logging.getLogger("snpcore")
 
@@ -145,7 +145,7 @@ def read_people(
     `ids_only` says that it is a list of people, which may have no other column. `only_known` allows other
     columns to be skipped, of which a biobank's table has thousands.
     """
-    names = [*ID_NAMES, *FAMILY_NAMES, *known]
+    source, names = rereadable(source), [*ID_NAMES, *FAMILY_NAMES, *known]
     table = (
         source if isinstance(source, Table) else read_table(source, names, only_known=only_known, name=name)
     )

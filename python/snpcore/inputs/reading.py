@@ -18,7 +18,7 @@ from snpcore.inputs.selection import select
 from snpcore.inputs.sources import names_files
 from snpcore.inputs.status import parse_status, read_pheno, status_column, status_of
 from snpcore.inputs.vcf import HARD_CALL_THRESHOLD
-from snpcore.tables import Source
+from snpcore.tables import Source, rereadable
 
 log = logging.getLogger("snpcore")
 
@@ -64,6 +64,7 @@ def read(
     `id@chrom:pos:a2:a1`, so that ids are unique.
     """
     with compute.limits(threads):
+        pheno = rereadable(pheno)  # it may hold the covariates too
         own_column = pheno_name if pheno is None else None
         cohort = load(source, hard_call_threshold, own_column, variants, samples)
         status_names = []

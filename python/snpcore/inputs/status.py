@@ -9,7 +9,7 @@ import polars as pl
 
 from snpcore.errors import InputError
 from snpcore.inputs.people import People, as_list, read_people
-from snpcore.tables import MISSING_WORDS, Source, Table, name_key, shown
+from snpcore.tables import MISSING_WORDS, Source, Table, name_key, rereadable, shown
 
 log = logging.getLogger("snpcore")
 
@@ -132,6 +132,7 @@ def _why_no_status(counts: Counter[str], mapped: bool) -> str:
 
 def read_pheno(pheno: Source, samples: pl.DataFrame | None, pheno_name: str | None) -> People:
     """A phenotype table. Given the status column's name, it reads no more columns than it must."""
+    pheno = rereadable(pheno)
     known = [*(set(STATUS_NAMES) - _CASE_WORDS), *as_list(pheno_name)]  # "case" may be a value
     people = read_people(pheno, samples, known, name="pheno", only_known=pheno_name is not None)
     if pheno_name is None or people.table.find(str(pheno_name)):

@@ -1,7 +1,8 @@
 """The one reader of users' tables and lists."""
 
 from snpcore.tables.cells import MISSING_WORDS, name_key
-from snpcore.tables.reader import Source, open_bytes, read_bytes, read_chunks, read_list, read_table
+from snpcore.tables.files import open_bytes, read_bytes, rereadable
+from snpcore.tables.reader import Source, read_chunks, read_list, read_table
 from snpcore.tables.table import Table, shown
 
 __all__ = [
@@ -14,5 +15,6 @@ __all__ = [
     "read_chunks",
     "read_list",
     "read_table",
+    "rereadable",
     "shown",
 ]

@@ -1,16 +1,12 @@
 """Reads a table or a list from a file, a workbook or a data frame."""
 
-import gzip
 import io
 import os
 import re
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -18,6 +14,7 @@ from snpcore.errors import InputError
 from snpcore.tables import delimited, frames
 from snpcore.tables.cells import name_key
 from snpcore.tables.delimited import LINE, OVERFLOW
+from snpcore.tables.files import open_bytes, read_bytes, rereadable
 from snpcore.tables.layout import SPACES, Layout, find_layout, find_separator, split
 from snpcore.tables.table import Table, shown
 
@@ -28,26 +25,6 @@ SAMPLE_ROWS = 200
 SAMPLE_BYTES = 1 << 20
 MAX_COLUMNS = 100_000
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-@contextmanager
-def open_bytes(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file for reading, unpacked if it is gzip. One that is absent or damaged is an `InputError`."""
-    try:
-        with open(Path(path).expanduser(), "rb") as file:
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (EOFError, zlib.error, gzip.BadGzipFile) as cause:
-        raise InputError(f"{path}: the gzip data is cut off or damaged ({cause}); copy it again") from None
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except IsADirectoryError:
-        raise InputError(f"{path}: this is a folder, and a file is needed") from None
-
-
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    """All of a file, unpacked if it is gzip."""
-    with open_bytes(path) as file:
-        return file.read()
 
 
 def read_table(
@@ -242,6 +219,7 @@ def read_list(source: Source, known: Sequence[str] = (), *, name: str = "list") 
     are the column with a name among `known`, or else the first.
     """
     if isinstance(source, str | os.PathLike | dict) or hasattr(source, "columns"):
+        source = rereadable(source)
         items = _listed(read_table(source, known, ragged=True, name=name), source, known)
     else:
         items = pl.Series([str(item).strip() or None for item in source if item is not None], dtype=pl.String)

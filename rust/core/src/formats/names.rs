@@ -40,7 +40,7 @@ fn each_line(
         let mut fields = line
             .strip_suffix(b"\n")
             .unwrap_or(&line)
-            .splitn(6, |&byte| byte == b'\t');
+            .split(|&byte| byte == b'\t');
         visit(Line(std::array::from_fn(|_| {
             fields.next().unwrap_or_default()
         })))?;

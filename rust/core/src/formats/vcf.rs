@@ -328,6 +328,7 @@ fn any_genotype(text: &[u8], n_alts: usize) -> Result<Pair, Fault> {
     pair(alleles, n_alts)
 }
 
+#[inline(always)]
 fn read_dosages<'a>(
     text: &[u8],
     mut slots: impl Iterator<Item = &'a mut f32>,
@@ -345,8 +346,16 @@ fn read_dosages<'a>(
     slots.next().map_or(Ok(()), |_| Err(fault()))
 }
 
+#[inline(always)]
 fn decimal(text: &[u8]) -> Option<f32> {
-    match *text {
+    const TENS: [f32; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
+    // Up to seven digits are exact, so the one division rounds as the general parser does.
+    if let [unit @ b'0'..=b'9', b'.', rest @ ..] = text
+        && let Some((fraction, &ten)) = digits(rest).zip(TENS.get(rest.len()))
+    {
+        return Some((f32::from(unit - b'0') * ten + fraction as f32) / ten);
+    }
+    match text {
         [unit @ b'0'..=b'9'] => Some(f32::from(unit - b'0')),
         _ => str::from_utf8(text).ok()?.parse().ok(),
     }
