@@ -11,7 +11,6 @@ import platform
 import re
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -83,10 +82,10 @@ def folder(path: PathLike, *, inputs: Iterable[Any] = (), stale: Sequence[str] =
     """
     place, inputs = Path(path).expanduser(), list(inputs)
     check_folder(place)
-    stage = Path(tempfile.mkdtemp(prefix=f"{_STAGE}{os.getpid()}-{_RUN}-", dir=_nearest(place)))
+    stage = _nearest(place) / f"{_STAGE}{os.getpid()}-{_RUN}-{os.urandom(4).hex()}"
     new = stage / "new"
     try:
-        new.mkdir()
+        new.mkdir(parents=True)
         yield new
         _publish(stage, place, inputs, stale)
     except OSError as cause:
@@ -219,7 +218,10 @@ def _sweep(directory: Path) -> None:
 def _is_running(process: int) -> bool:
     import psutil
 
-    return process != os.getpid() and psutil.pid_exists(process)
+    try:
+        return process != os.getpid() and psutil.Process(process).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error as cause:
+        return not isinstance(cause, psutil.NoSuchProcess)
 
 
 @contextmanager

@@ -216,6 +216,13 @@ def test_arrays_and_frames(small):
     assert_same(snpcore.read(variants.hstack(pl.DataFrame(floats.T, small.ids))), small)
 
 
+def test_a_pandas_status_goes_by_its_index_where_there_are_ids():
+    pandas = pytest.importorskip("pandas")
+    frame, status = pandas.DataFrame({"rs1": [0, 1, 2]}, [7, 9, 8]), pandas.Series([1, 1, 0], [7, 8, 9])
+    assert snpcore.read(frame, status).samples["status"].to_list() == [1, 0, 1]
+    assert snpcore.read(frame.to_numpy(), status).samples["status"].to_list() == [1, 1, 0]
+
+
 def test_a_frame_describes_itself(caplog):
     cohort = snpcore.read(
         pl.DataFrame({"id": [7, 8], "status": [1, 0], "2:55:A:G": [0.95, 0.5], "x": [2, 0]})

@@ -101,8 +101,9 @@ def test_a_chip_that_mostly_cases_have_gives_no_finding(save, tmp_path, qc):
 def test_one_raw_file_scores_as_it_does_in_the_cohort(planted, save, tmp_path):
     cohort = snpcore.read(write_bed(planted, tmp_path / "c"))
     model = snpcore.run(cohort, folds=0).model
-    alone = model.predict(snpcore.read(save("s9.txt", raw_file(planted, 9))))
-    assert alone["score"][0] == pytest.approx(model.predict(cohort)["score"][9], abs=1e-5)
+    person = 6 + int((planted.calls[6:] >= 0).all(axis=1).argmax())
+    alone = model.predict(snpcore.read(save("one.txt", raw_file(planted, person))))
+    assert alone["score"][0] == pytest.approx(model.predict(cohort)["score"][person], abs=1e-5)
 
 
 def test_unplaced_variants_are_kept_without_ld(save):

@@ -1,7 +1,6 @@
 """Genotypes that are already in Python: NumPy arrays, and polars and pandas frames."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from snpcore.inputs.dosages import HardCaller
 from snpcore.inputs.people import FAMILY_NAMES, ID_NAMES, as_list
 from snpcore.inputs.selection import VARIANT_NAMES
 from snpcore.inputs.status import STATUS_NAMES
-from snpcore.tables import name_key, read_table, shown
+from snpcore.tables import Table, is_table, name_key, read_table, shown
 
 _SAMPLE_COLUMNS = {
     "FID": FAMILY_NAMES,
@@ -101,28 +100,31 @@ def _split_frame(frame: Any, pheno_name: str | None) -> tuple[NDArray[Any], Any,
         )
     calls = frame.drop(described + text) if is_polars else frame.drop(columns=described + text)
     values = calls.to_numpy() if is_polars else calls.to_numpy(np.float32, na_value=np.nan)
-    rows: Any = as_list(frame[text[0]]) if text else read_table(frame[described], name="genotypes").frame
-    if not described and not text and not is_polars and type(frame.index).__name__ != "RangeIndex":
+    rows: Any = None
+    if text:
+        rows = as_list(frame[text[0]])
+    elif described:
+        rows = read_table(frame[described], name="genotypes").frame
+    elif not is_polars and type(frame.index).__name__ != "RangeIndex":
         rows = as_list(frame.index)
-    elif not len(rows):
-        rows = None
     names = as_list(calls.columns)
     return (_array(values).T, rows, names) if by_variant else (_array(values), names, rows)
 
 
-def _is_table(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike | dict) or hasattr(source, "columns")
+def _described(
+    source: Any, count: int, noun: str, aliases: Mapping[str, Sequence[str]]
+) -> tuple[Table, dict[str, str]]:
+    """A table of samples or variants from a table, a list of ids or None, and its name for each of our columns."""
+    if not is_table(source):
+        ids = [f"{noun}_{row + 1}" for row in range(count)] if source is None else as_list(source)
+        source = {"id": ids}
+    table = read_table(source, [alias for names in aliases.values() for alias in names], name=f"{noun}s")
+    return table, {ours: found for ours, names in aliases.items() if (found := table.find(*names))}
 
 
 def _samples(source: Any, count: int, pheno_name: str | None) -> pl.DataFrame:
     numbered = pl.format("sample_{}", pl.int_range(1, pl.len() + 1))
-    if not _is_table(source):
-        ids = [f"sample_{row + 1}" for row in range(count)] if source is None else as_list(source)
-        source = {"IID": ids}
-    table = read_table(
-        source, [alias for names in _SAMPLE_COLUMNS.values() for alias in names], name="samples"
-    )
-    columns = {ours: found for ours, names in _SAMPLE_COLUMNS.items() if (found := table.find(*names))}
+    table, columns = _described(source, count, "sample", _SAMPLE_COLUMNS)
     if pheno_name is not None:
         columns["phenotype"] = table.require(pheno_name)
     if not columns:
@@ -135,13 +137,7 @@ def _samples(source: Any, count: int, pheno_name: str | None) -> pl.DataFrame:
 
 def _variants(source: Any, count: int) -> pl.DataFrame:
     """A variant is unplaced unless a column, or an id such as 1:500:A:G, gives its place."""
-    if not _is_table(source):
-        ids = [f"variant_{row + 1}" for row in range(count)] if source is None else as_list(source)
-        source = {"variant_id": ids}
-    table = read_table(
-        source, [alias for names in _VARIANT_COLUMNS.values() for alias in names], name="variants"
-    )
-    columns = {ours: found for ours, names in _VARIANT_COLUMNS.items() if (found := table.find(*names))}
+    table, columns = _described(source, count, "variant", _VARIANT_COLUMNS)
     if "pos" not in columns:
         table.require(*VARIANT_NAMES)
     given = table.frame.select(**columns)

@@ -113,6 +113,8 @@ def _plain_ids(ids: pl.DataFrame) -> pl.DataFrame:
     """Ids with `_` for white space, as a .fam must have them, and accents in one Unicode form."""
     family = pl.col("FID") if "FID" in ids else pl.lit("0")
     both = ids.select(FID=family.cast(pl.String).fill_null("0"), IID=pl.col("IID").cast(pl.String))
+    if not any(column.str.contains("[^!-~]").any() for column in both):
+        return both
     return both.select(pl.all().str.replace_all(r"\s+", "_").str.normalize("NFC"))
 
 

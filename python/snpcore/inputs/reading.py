@@ -18,7 +18,7 @@ from snpcore.inputs.selection import select
 from snpcore.inputs.sources import names_files
 from snpcore.inputs.status import parse_status, read_pheno, status_column, status_of
 from snpcore.inputs.vcf import HARD_CALL_THRESHOLD
-from snpcore.tables import Source, rereadable
+from snpcore.tables import Source, is_table, rereadable
 
 log = logging.getLogger("snpcore")
 
@@ -64,11 +64,11 @@ def read(
     `id@chrom:pos:a2:a1`, so that ids are unique.
     """
     with compute.limits(threads):
-        pheno = rereadable(pheno)  # it may hold the covariates too
+        pheno = rereadable(_by_index(pheno, source))  # it may hold the covariates too
         own_column = pheno_name if pheno is None else None
         cohort = load(source, hard_call_threshold, own_column, variants, samples)
         status_names = []
-        if pheno is not None and _is_column(pheno):
+        if pheno is not None and not is_table(pheno):
             cohort = _with_listed_status(cohort, source, pheno, case, control)
         elif pheno is not None:
             cohort, column = _with_table_status(cohort, pheno, pheno_name, case, control)
@@ -90,12 +90,13 @@ def read(
     return replace(cohort, sources=tuple(dict.fromkeys([*cohort.sources, *paths])))
 
 
-def _is_column(pheno: Source) -> bool:
-    """Whether `pheno` is bare values. A pandas Series with ids for its index is a table."""
-    if isinstance(pheno, str | os.PathLike | dict) or hasattr(pheno, "columns"):
-        return False
-    index = getattr(pheno, "index", None)
-    return not hasattr(index, "dtype") or type(index).__name__ == "RangeIndex"
+def _by_index(pheno: Source, source: Any) -> Source:
+    """A pandas Series as a table if its index holds ids, and not the row numbers of an array or of `source`."""
+    if not hasattr(pheno, "rename_axis") or is_table(pheno):
+        return pheno
+    index, rows = pheno.index, source.index if hasattr(source, "rename_axis") else pheno.index
+    numbers = index.dtype.kind in "iu" and not index.name and not names_files(source) and index.equals(rows)
+    return pheno if numbers else pheno.rename_axis("IID").reset_index(name="status")
 
 
 def _with_status(cohort: Cohort, status: pl.Series) -> Cohort:

@@ -12,7 +12,7 @@ from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.genome import plain_names
 from snpcore.inputs.people import as_list, read_people
-from snpcore.tables import Source, read_bytes, read_list, read_table, shown
+from snpcore.tables import Source, is_table, open_bytes, read_list, read_table, rereadable, shown
 
 log = logging.getLogger("snpcore")
 
@@ -29,12 +29,16 @@ def select(
     samples, variants = {}, {}
     for option, source in (("--keep", keep), ("--remove", remove)):
         if source is not None:
-            samples[option] = _listed_samples(cohort.samples, source, option) ^ (option == "--remove")
+            samples[option] = _listed_samples(cohort.samples, rereadable(source), option) ^ (
+                option == "--remove"
+            )
     if chr is not None:
         variants["--chr"] = _on_chromosomes(cohort.variants["chrom"], as_list(chr))
     for option, source in (("--extract", extract), ("--exclude", exclude)):
         if source is not None:
-            variants[option] = _listed_variants(cohort.variants, source, option) ^ (option == "--exclude")
+            variants[option] = _listed_variants(cohort.variants, rereadable(source), option) ^ (
+                option == "--exclude"
+            )
     return cohort.take(_left(variants, "variants"), _left(samples, "samples"))
 
 
@@ -51,7 +55,8 @@ def _left(masks: dict[str, Mask], what: str) -> Mask | None:
 def _is_blank(source: Source) -> bool:
     """An empty list is what a filter that found nothing writes."""
     if isinstance(source, str | os.PathLike):
-        return os.path.isfile(source) and os.path.getsize(source) < 1024 and not read_bytes(source).strip()
+        with open_bytes(source) as file:
+            return not file.read(1024).strip() and not file.read(1)
     return hasattr(source, "__len__") and not len(source)
 
 
@@ -62,7 +67,7 @@ def _report(option: str, name: str, unmatched: pl.Series, listed: int) -> None:
 
 
 def _listed_samples(samples: pl.DataFrame, source: Source, option: str) -> Mask:
-    if not isinstance(source, str | os.PathLike | dict) and not hasattr(source, "columns"):
+    if not is_table(source):
         items = list(source)
         pairs = bool(items) and isinstance(items[0], tuple | list)
         source = (

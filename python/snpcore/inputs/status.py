@@ -26,6 +26,7 @@ STATUS_NAMES = (
         "trait",
     ),
 )
+_STATUS_KEYS = set(map(name_key, STATUS_NAMES))
 _NOT_STATUS = {"age", "sex", "gender", "pat", "mat", "father", "mother", "sid"}
 _CASE_WORDS = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROL_WORDS = {"control", "controls", "ctrl", "no", "n", "false", "f", "unaffected"}
@@ -86,7 +87,9 @@ def parse_status(
     in messages. If `cells` are some of a column's rows, `whole_column` tells 0/1 from 0/1/2.
     """
     value_of = {cell: _value(cell) for cell in cells.drop_nulls().unique()}
-    counts = Counter(value_of.get(cell, "") for cell in cells)
+    counts = Counter[str]()
+    for cell, count in cells.alias("cell").value_counts().iter_rows():
+        counts[value_of.get(cell, "")] += count
     if mapped := as_list(case) + as_list(control):
         coding = _given_coding(set(counts), as_list(case), as_list(control), where)
     else:
@@ -108,7 +111,8 @@ def parse_status(
 
 
 def _why_no_status(counts: Counter[str], mapped: bool) -> str:
-    present = [(value, count) for value, count in counts.most_common() if value not in _MISSING]
+    present = [(value, count) for value, count in sorted(counts.items()) if value not in _MISSING]
+    present.sort(key=lambda seen: -seen[1])
     if not present:
         return "no sample has a status; give a table with --pheno, or choose its column with --pheno-name"
     seen = ", ".join(f"{shown([value])} ({count:,})" for value, count in present[:12])
@@ -155,7 +159,7 @@ def status_column(
     if not table.has_header and (table.name.lower().endswith(".fam") and len(columns) >= 4):
         return columns[3]
 
-    named = [column for column in columns if name_key(column) in map(name_key, STATUS_NAMES)]
+    named = [column for column in columns if name_key(column) in _STATUS_KEYS]
     likely = named or [column for column in columns if name_key(column) not in _NOT_STATUS]
     if len(likely) == 1:
         return likely[0]

@@ -2,13 +2,14 @@
 
 from snpcore.tables.cells import MISSING_WORDS, name_key
 from snpcore.tables.files import open_bytes, read_bytes, rereadable
-from snpcore.tables.reader import Source, read_chunks, read_list, read_table
+from snpcore.tables.reader import Source, is_table, read_chunks, read_list, read_table
 from snpcore.tables.table import Table, shown
 
 __all__ = [
     "MISSING_WORDS",
     "Source",
     "Table",
+    "is_table",
     "name_key",
     "open_bytes",
     "read_bytes",

@@ -33,15 +33,17 @@ def rereadable(source: Any) -> Any:
     return source
 
 
+def _opened(path: str | os.PathLike[str]) -> io.BufferedReader:
+    if isinstance(path, _Piped):
+        return io.BufferedReader(cast(io.RawIOBase, io.BytesIO(path.data)))
+    return open(Path(path).expanduser(), "rb")
+
+
 @contextmanager
 def open_bytes(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file for reading, unpacked if it is gzip. One that is absent or damaged is an `InputError`."""
     try:
-        with (
-            io.BufferedReader(io.BytesIO(path.data))
-            if isinstance(path, _Piped)
-            else open(Path(path).expanduser(), "rb") as file
-        ):
+        with _opened(path) as file:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
     except (EOFError, zlib.error, gzip.BadGzipFile) as cause:
         raise InputError(f"{path}: the gzip data is cut off or damaged ({cause}); copy it again") from None

@@ -27,6 +27,15 @@ MAX_COLUMNS = 100_000
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
+def is_table(source: object) -> bool:
+    """Whether `read_table` takes `source`, which is otherwise a plain sequence of values."""
+    return (
+        isinstance(source, str | os.PathLike | dict)
+        or hasattr(source, "collect")
+        or hasattr(source, "columns")
+    )
+
+
 def read_table(
     source: Source,
     known: Iterable[str] = (),
@@ -218,7 +227,7 @@ def read_list(source: Source, known: Sequence[str] = (), *, name: str = "list") 
     `source` is a sequence, or a file with items on lines or between commas or spaces. In a table, the items
     are the column with a name among `known`, or else the first.
     """
-    if isinstance(source, str | os.PathLike | dict) or hasattr(source, "columns"):
+    if is_table(source):
         source = rereadable(source)
         items = _listed(read_table(source, known, ragged=True, name=name), source, known)
     else:

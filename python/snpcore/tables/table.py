@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 import polars as pl
@@ -42,13 +43,12 @@ class Table:
 
     def find(self, *aliases: str) -> str | None:
         """The column with the earliest of these names, in any letter case and punctuation, or None."""
-        for alias in aliases:
-            if alias in self.frame:
-                return alias
-            for column in self.columns:
-                if name_key(column) == name_key(alias):
-                    return column
-        return None
+        found = (alias if alias in self.frame else self._by_key.get(name_key(alias)) for alias in aliases)
+        return next(filter(None, found), None)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {name_key(column): column for column in reversed(self.columns)}
 
     def require(self, *aliases: str) -> str:
         """As `find`, but a table without the column is an error that lists those it has."""
