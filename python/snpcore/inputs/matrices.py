@@ -114,7 +114,7 @@ def _split_frame(frame: Any, pheno_name: str | None) -> tuple[NDArray[Any], Any,
 def _described(
     source: Any, count: int, noun: str, aliases: Mapping[str, Sequence[str]]
 ) -> tuple[Table, dict[str, str]]:
-    """A table of samples or variants from a table, a list of ids or None, and its name for each of our columns."""
+    """Samples or variants from a table, a list of ids or None, and the table's names for our columns."""
     if not is_table(source):
         ids = [f"{noun}_{row + 1}" for row in range(count)] if source is None else as_list(source)
         source = {"id": ids}

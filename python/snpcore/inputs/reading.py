@@ -91,7 +91,7 @@ def read(
 
 
 def _by_index(pheno: Source, source: Any) -> Source:
-    """A pandas Series as a table if its index holds ids, and not the row numbers of an array or of `source`."""
+    """A pandas Series as a table, unless its index only numbers the rows of `source`."""
     if not hasattr(pheno, "rename_axis") or is_table(pheno):
         return pheno
     index, rows = pheno.index, source.index if hasattr(source, "rename_axis") else pheno.index
