@@ -57,12 +57,8 @@ RESOURCES = {
     "string": Resource(
         "STRING 12 protein network", "--network", (_STRING.format("links"), _STRING.format("info"))
     ),
-    "hg19-to-hg38": Resource(
-        "UCSC chain (non-commercial use)", "--chain", (_CHAIN.format("hg19", "Hg38"),)
-    ),
-    "hg38-to-hg19": Resource(
-        "UCSC chain (non-commercial use)", "--chain", (_CHAIN.format("hg38", "Hg19"),)
-    ),
+    "hg19-to-hg38": Resource("UCSC chain (non-commercial use)", "--chain", (_CHAIN.format("hg19", "Hg38"),)),
+    "hg38-to-hg19": Resource("UCSC chain (non-commercial use)", "--chain", (_CHAIN.format("hg38", "Hg19"),)),
 }
 
 

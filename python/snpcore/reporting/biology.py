@@ -32,6 +32,7 @@ HEADERS = {
     "n_genes": "Count",
     "p_fisher": "Fisher's p",
     "p": "p",
+    "log_p": "−log₁₀ p",
     "q": "q",
 }
 
@@ -85,8 +86,12 @@ def add_annotation(page: Page, result: "Annotation") -> None:
         ]
         show_table(page, harmful.select(columns), 500)
     if result.traits is not None:
+        from snpcore.biology.traits import STRENGTH
+
         page.heading("Known traits")
-        show_table(page, result.traits, 500, "No trait has been reported for these variants or genes.")
+        strength = pl.when(pl.col("p").is_not_null()).then(-STRENGTH)  # as a number, so that it sorts
+        reports = result.traits.with_columns(p=strength).rename({"p": "log_p"}).drop("source")
+        show_table(page, reports, 500, "No trait has been reported for these variants or genes.")
 
 
 def annotation_methods(result: "Annotation") -> str:
