@@ -2,7 +2,7 @@
 
 import json
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from snpcore import compute, output
-from snpcore.alleles import align_model
+from snpcore.alleles import align_model, places
 from snpcore.arrays import Array
 from snpcore.cohort import Cohort
 from snpcore.covariates import Encoder, Term
@@ -120,31 +120,11 @@ class Model:
         probability(np.zeros(0), self.case_share, prevalence)
         with compute.limits(threads):
             cohort = read(cohort, covar=covar)
-            if chain is not None:
-                cohort = self._on_own_build(cohort, chain)
-            score, absent = self._scores(cohort, other_build, min_weight)
+            variants, lifted = on_one_build(self.variants, cohort, chain)
+            score, absent = _scores(variants, lifted, other_build, min_weight)
             log_odds = self.intercept + self.slope * (score + absent) + self._covariate_part(cohort)
         risk = probability(log_odds, self.case_share, prevalence)
         return cohort.samples.select("FID", "IID").with_columns(score=score, probability=risk)
-
-    def _on_own_build(self, cohort: Cohort, chain: output.PathLike) -> Cohort:
-        raise NotImplementedError
-
-    def _scores(self, cohort: Cohort, other_build: bool, min_weight: float) -> tuple[Array, float]:
-        """Each person's score, and the mean score of the variants that the cohort lacks."""
-        weight, share = (self.variants[name].cast(pl.Float64).to_numpy() for name in ("weight", "frequency"))
-        importance = weight * np.sqrt(share * (1 - share))
-        found = align_model(self.variants, importance, cohort, min_weight=min_weight, other_build=other_build)
-        absent = float(2 * share[~found.matched] @ weight[~found.matched])
-        used = np.flatnonzero(found.matched)
-        genotypes, swapped, weight = cohort.genotypes.take(found.row[used]), found.swapped[used], weight[used]
-        filler = np.where(swapped, 1 - share[used], share[used])
-        if genotypes.n_samples >= OWN_FREQUENCIES:
-            own = frequency(genotypes.counts())
-            filler = np.where(np.isnan(own), filler, own)
-        signed = np.where(swapped, -weight, weight)
-        deviation = Standardized(genotypes, 2 * filler, np.ones(len(used))).dot(signed[:, None])[:, 0]
-        return deviation + 2 * (filler @ signed + weight[swapped].sum()), absent
 
     def _covariate_part(self, cohort: Cohort) -> Array:
         table, wanted = cohort.covariates, [name for name in self.covariates.names if name != SEX_COVARIATE]
@@ -215,6 +195,51 @@ class Model:
         if not whole or variants["frequency"].has_nulls():
             raise InputError(f"{weights}: it is cut off or edited, or belongs to another {FILES[0]}")
         return model
+
+
+def on_one_build(
+    variants: pl.DataFrame, cohort: Cohort, chain: output.PathLike | None
+) -> tuple[pl.DataFrame, Cohort]:
+    """A model's variants and a cohort, one of them lifted by `chain`: whichever makes more positions meet."""
+    if chain is None:
+        return variants, cohort
+    from snpcore.biology.chains import liftover, read_chain
+
+    blocks, lifted, refusals = read_chain(chain), [], []
+    for side in (0, 1):
+        pair = [variants, cohort.variants]
+        try:
+            pair[side] = liftover(pair[side], blocks).with_columns(
+                pl.col("chrom").fill_null("0"), pl.col("pos").fill_null(0)
+            )
+        except InputError as refusal:
+            refusals.append(refusal)
+            continue
+        own, other = places(*pair)
+        lifted.append((own.is_in(other.drop_nulls().implode()).sum(), pair))
+    if not lifted:
+        raise refusals[-1]
+    own_variants, cohort_variants = max(lifted, key=lambda option: option[0])[1]
+    return own_variants, replace(cohort, variants=cohort_variants)
+
+
+def _scores(
+    variants: pl.DataFrame, cohort: Cohort, other_build: bool, min_weight: float
+) -> tuple[Array, float]:
+    """Each person's score, and the mean score of the variants that the cohort lacks."""
+    weight, share = (variants[name].cast(pl.Float64).to_numpy() for name in ("weight", "frequency"))
+    importance = weight * np.sqrt(share * (1 - share))
+    found = align_model(variants, importance, cohort, min_weight=min_weight, other_build=other_build)
+    absent = float(2 * share[~found.matched] @ weight[~found.matched])
+    used = np.flatnonzero(found.matched)
+    genotypes, swapped, weight = cohort.genotypes.take(found.row[used]), found.swapped[used], weight[used]
+    filler = np.where(swapped, 1 - share[used], share[used])
+    if genotypes.n_samples >= OWN_FREQUENCIES:
+        own = frequency(genotypes.counts())
+        filler = np.where(np.isnan(own), filler, own)
+    signed = np.where(swapped, -weight, weight)
+    deviation = Standardized(genotypes, 2 * filler, np.ones(len(used))).dot(signed[:, None])[:, 0]
+    return deviation + 2 * (filler @ signed + weight[swapped].sum()), absent
 
 
 def _norm(variants: pl.DataFrame) -> float:

@@ -35,7 +35,7 @@ def predict(
             )
         fused = FusionModel.load(folder)
         return fused.predict(cohort, clinical, images, prevalence=prevalence, threads=threads, **matching)
-    if clinical is not None or images is not None:
+    if clinical is not None or images is not None or {"image_table", "skip_unreadable"} & set(matching):
         raise InputError(f"{folder}: this is a model of `run`, which takes genotypes and --covar alone")
     if cohort is None:
         raise InputError(f"{folder}: this model needs the genotypes of the people to score")

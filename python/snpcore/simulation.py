@@ -1,11 +1,8 @@
 """Simulated cohorts with LD, missing calls, populations, families and planted loci."""
 
-import atexit
 import itertools
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,8 +11,9 @@ from snpcore import compute
 from snpcore.arrays import Array, generator
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
-from snpcore.genotypes import BED_MAGIC, Genotypes, frequency
+from snpcore.genotypes import Genotypes, frequency
 from snpcore.inputs import write_plink
+from snpcore.inputs.plink import scratch_folder, start_bed
 from snpcore.output import PathLike
 from snpcore.products import Standardized
 
@@ -29,7 +27,6 @@ CROSSOVERS_A_BP = 1e-8
 # The share of alleles that differ from their founder's, as through recurrent mutation.
 NOISE = 0.002
 _IN_MEMORY_BYTES = 1 << 28
-_LOW_BITS = np.uint8(0x55)
 
 
 @dataclass(frozen=True)
@@ -160,14 +157,13 @@ def _variants(rng: np.random.Generator, positions: list[Array]) -> pl.DataFrame:
 
 
 def _store(rows: Iterator[Array], n_samples: int, n_variants: int) -> Genotypes:
-    """The rows in memory or, if they are many, in a temporary file that lasts until Python exits."""
+    """The rows in memory or, if they are many, in a temporary file."""
     if n_samples * n_variants // 4 <= _IN_MEMORY_BYTES:
         return Genotypes.from_packed(np.concatenate(list(rows)), n_samples)
-    with tempfile.NamedTemporaryFile(prefix="snpcore-", suffix=".bed", delete=False) as file:
-        atexit.register(Path(file.name).unlink, missing_ok=True)
-        file.write(BED_MAGIC)
-        file.writelines(block.data for block in rows)
-    return Genotypes.open_bed(file.name, n_samples, n_variants)
+    with scratch_folder() as scratch:
+        with open(bed := start_bed(scratch / "bed"), "ab") as file:
+            file.writelines(block.data for block in rows)
+        return Genotypes.open_bed(bed, n_samples, n_variants)
 
 
 def _plant(

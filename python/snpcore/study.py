@@ -7,6 +7,8 @@ from typing import Any, Self
 import polars as pl
 
 from snpcore import output
+from snpcore.biology.names import FILE_NAMES as BIOLOGY_FILES
+from snpcore.biology.names import STORED as STORED_BIOLOGY
 from snpcore.model import FILES as MODEL_FILES
 from snpcore.model import Model, check_format, read_json, results_folder, write_json
 from snpcore.tables import read_table
@@ -84,17 +86,34 @@ class Study:
             f"The genotypes {evidence} the trait beyond those (p = {metrics['p_value']:.2g}).",
         ]
 
+    def _repr_html_(self) -> str:
+        from snpcore.reporting.study import study_summary
+
+        return study_summary(self)
+
     def save(self, folder: output.PathLike) -> None:
         """Writes the results folder, whole or not at all."""
-        inputs = [entry["path"] for entry in self.provenance["inputs"]]
-        with output.folder(folder, inputs=inputs) as new:
-            for name, file in TABLES.items():
-                output.write_table(getattr(self, name), new / file, null="NA")
-            self.model.write(new)
-            write_json(self.metrics, new / "metrics.json")
-            write_json(
-                {"format": FORMAT, "format_version": FORMAT_VERSION, **self.provenance}, new / "run.json"
-            )
+        with output.folder(folder, inputs=self.input_paths, stale=BIOLOGY_FILES) as new:
+            self.write(new)
+
+    @property
+    def input_paths(self) -> list[str]:
+        return [entry["path"] for entry in self.provenance["inputs"]]
+
+    def write(self, folder: Path) -> None:
+        """Writes every file into a folder that `snpcore.output` gave."""
+        from snpcore.reporting.study import study_report
+
+        for name, file in TABLES.items():
+            output.write_table(getattr(self, name), folder / file, null="NA")
+        self.model.write(folder)
+        write_json(self.metrics, folder / "metrics.json")
+        write_json(
+            {"format": FORMAT, "format_version": FORMAT_VERSION, **self.provenance}, folder / "run.json"
+        )
+        if self.biology is not None:
+            self.biology.write(folder)
+        (folder / "report.html").write_text(study_report(self), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: output.PathLike) -> Self:
@@ -104,12 +123,13 @@ class Study:
         check_format(provenance, place / "run.json", FORMAT, FORMAT_VERSION)
         del provenance["format"], provenance["format_version"]
         tables = {name: _read_result(place / file) for name, file in TABLES.items()}
-        return cls(
-            **tables,
-            metrics=read_json(place / "metrics.json"),
-            model=Model.load(place),
-            provenance=provenance,
-        )
+        biology = None
+        if (place / STORED_BIOLOGY).is_file():
+            from snpcore.biology import Interpretation
+
+            biology = Interpretation.load(place, tables["loci"])
+        metrics = read_json(place / "metrics.json")
+        return cls(**tables, metrics=metrics, model=Model.load(place), provenance=provenance, biology=biology)
 
 
 def _read_result(path: Path) -> pl.DataFrame:

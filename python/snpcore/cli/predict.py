@@ -19,6 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--clinical", metavar="F", help="the clinical table of a model from fuse")
     parser.add_argument("--images", metavar="DIR", help="the photographs of a model from fuse")
     parser.add_argument(
+        "--image-table", metavar="F", help="a table of IID and file, if the names are not ids"
+    )
+    parser.add_argument("--skip-unreadable", action="store_true", help="go on without unreadable photographs")
+    parser.add_argument(
         "--prevalence", type=float, metavar="P", help="the share of cases to expect (default: as in training)"
     )
     group = parser.add_argument_group("matching variants")
@@ -38,7 +42,7 @@ def main(model: str, out: str, **given: Any) -> None:
     from snpcore import output
     from snpcore.model import FILES, results_folder
 
-    inputs = [given.get(name) for name in ("covar", "clinical", "images", "chain")]
+    inputs = [given.get(name) for name in ("covar", "clinical", "images", "image_table", "chain")]
     inputs += [results_folder(model) / name for name in FILES]
     output.check_files([out], inputs=inputs)
     cohort = options.read_cohort(given) if given.get("genotypes") else None

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import analysis, options
+from snpcore.cli import analysis, annotate, enrich, options
 
 EXAMPLES = """\
   snpcore run cohort.bed --out results
@@ -28,11 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     group.add_argument("--holdout", type=float, metavar="P", help="hold out this share instead (paper: 0.4)")
     group.add_argument("--split", metavar="F", help="a table that gives each IID its fold, or train or test")
-    group = parser.add_argument_group("biology")
-    group.add_argument("--genes", metavar="F", help="a gene annotation, to name the genes of the loci")
-    group.add_argument(
-        "--sets", nargs="+", action="extend", metavar="F", help="gene sets to test those genes against"
-    )
+    biology: Any = parser.add_argument_group("biology")
+    annotate.add_genome_arguments(biology)
+    annotate.add_knowledge_arguments(biology)
+    enrich.add_set_arguments(biology)
     analysis.add_thresholds(parser)
     group = parser.add_argument_group("large cohorts")
     group.add_argument(
@@ -44,5 +43,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(genotypes: list[str], **given: Any) -> None:
-    print(snpcore.run(genotypes, **given))
-    print(f"Results are in {given['out']}; open report.html there.")
+    show(snpcore.run(genotypes, **given), given["out"])
+
+
+def show(study: Any, out: str) -> None:
+    print(study)
+    if study.biology is not None and study.biology.enrichment is not None:
+        from snpcore.reporting.biology import enrichment_summary
+
+        print(enrichment_summary(study.biology.enrichment))
+    print(f"Results are in {out}; open report.html there.")

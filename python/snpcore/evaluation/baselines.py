@@ -21,7 +21,7 @@ def baseline_log_odds(problem: Problem, chromosome: Array, trainings: list[Array
     variants.
     """
     x, y = problem.x, problem.y
-    plain = [covariates_alone(problem.fixed, y, training) for training in trainings]
+    plain = [covariates_alone(problem, training) for training in trainings]
     residuals = np.column_stack(
         [t * (y - expit(log_odds)) for t, log_odds in zip(trainings, plain, strict=True)]
     )

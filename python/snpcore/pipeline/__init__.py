@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snpcore import compute, output
+from snpcore import biology, compute, output
 from snpcore.arrays import generator
 from snpcore.errors import InputError
 from snpcore.evaluation.held_out import NOT_EVALUATED, evaluate
@@ -18,10 +18,11 @@ from snpcore.pipeline.journal import Journal
 from snpcore.pipeline.preparation import check_memory, prepare
 from snpcore.quality.filters import Thresholds
 from snpcore.stats import genomic_inflation
-from snpcore.study import FILES, Study
+from snpcore.study import BIOLOGY_FILES, FILES, Study
 
 DEFAULT_FOLDS = 5
 PAPER_HOLDOUT = 0.4
+_REFERENCES = ("go", "ids", "regulatory", "traits", "vep", "regulomedb", "build", "chain", "regulates")
 
 
 def run(
@@ -48,13 +49,14 @@ def run(
     threads: int | None = None,
     memory: str | int | None = None,
     scheduler: Any = None,
-    **reading: Any,
+    **more: Any,
 ) -> Study:
     """Find the loci behind a case-control trait, measure how well they predict, and fit a model.
 
     Args:
-        cohort: a `Cohort`, or anything that `read` takes. `reading` (`pheno`, `covar`, `keep` and so on)
-            goes to `read`, and `maf` to `sex_check` are as in `qc`.
+        cohort: a `Cohort`, or anything that `read` takes. `maf` to `sex_check` are as in `qc`, and `more`
+            takes the keywords of `read` (`pheno`, `covar`, `keep`) and those of `annotate` and `enrich` that
+            name references (`go`, `regulatory`, `traits`, `build`, `chain`).
         method: `stable` controls the false discovery rate at `fdr` and allows for covariates, ancestry and
             relatives. `paper` is Saha 2021 as published.
         folds: outer folds of the evaluation (5); 0 fits without evaluating.
@@ -94,10 +96,14 @@ def run(
     }
     options |= {**asdict(limits), "seed": int(seed)}
     with compute.limits(threads, memory, scheduler), compute.serial_blas():
-        cohort = read(cohort, **reading)
-        inputs = [*cohort.sources, split]
+        files = {name: more.pop(name) for name in _REFERENCES if name in more}
+        cohort, references = read(cohort, **more), None
+        if genes is not None or sets is not None or files:
+            references = biology.References(genes, sets, **files)
+            references.check(cohort.variants)
+        inputs = [*cohort.sources, split, *(references.paths if references else ())]
         if out is not None:
-            output.check_folder(out, FILES, inputs=inputs)
+            output.check_folder(out, [*FILES, *(BIOLOGY_FILES if references else ())], inputs=inputs)
         check_memory(int(cohort.with_status().sum()), cohort.variants.height, method)
         given_folds = None if split is None else read_split(split, cohort.samples)
         journal = Journal(cohort, options, None if out is None else Path(out).expanduser(), given_folds)
@@ -135,8 +141,13 @@ def run(
             **measures,
             **outcome.details,
         }
-        study = Study(loci, variants, samples, metrics, outcome.model, journal.provenance(inputs))
+        model, interpretation = outcome.model, None
         del prepared, problem, outcome
+        if references is not None:
+            with journal.timed("biology"):
+                interpretation = biology.interpret(loci, variants, references, seed=seed)
+            loci = interpretation.loci
+        study = Study(loci, variants, samples, metrics, model, journal.provenance(inputs), interpretation)
         if out is not None:
             study.save(out)
             journal.finish()

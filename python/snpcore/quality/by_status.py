@@ -5,8 +5,8 @@ import numpy as np
 from snpcore.arrays import Array
 from snpcore.genotypes import Genotypes
 
-# χ² at p = 1e-4.
-LIMIT = 15.14
+# χ² at p = 0.01. It costs under 1% of sound variants, and a neighbour then leads their locus.
+LIMIT = 6.63
 
 
 def missing_by_status(genotypes: Genotypes, cases: Array, controls: Array) -> Array:

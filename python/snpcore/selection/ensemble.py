@@ -130,20 +130,25 @@ def _dense_duals(problem: Problem, training: Array, leftovers: Array) -> Array:
     return residual(conjugate_gradients(times, leftovers, 0.05, steps, "dense model"), basis)
 
 
-def _blend(fixed: Array, parts: Array, y: Array) -> Array:
-    """Logistic coefficients of the fixed effects and the parts. No part counts against its own direction.
+def _blend(problem: Problem, rows: Array, parts: Array) -> Array:
+    """Logistic coefficients of the fixed effects and the parts, for the people of a mask.
 
-    The dense part, which is last, keeps a small weight, so that a model always ranks people.
+    No part counts against its own direction. The dense part, which is last, keeps a small weight, so that
+    a model always ranks people. A component of ancestry is shrunk by how weakly it goes with the status.
     """
-    q, k = fixed.shape[1], parts.shape[1]
-    penalty = np.concatenate([[0], np.full(q - 1, 0.04), np.ones(k)])
-    lower = np.concatenate([np.full(q, -np.inf), np.zeros(k - 1), [0.01]])
-    return logistic_fit(np.hstack([fixed, parts]), y, penalty, lower=lower)
+    fixed, y, k = problem.fixed[rows], problem.y[rows], parts.shape[1]
+    penalty = np.append(0, np.full(fixed.shape[1] - 1, 0.04))
+    if components := problem.structure.components.shape[1]:
+        information = len(y) * y.var()
+        chi2 = information * logistic_fit(fixed, y, penalty)[-components:] ** 2
+        penalty[-components:] = information / np.maximum(chi2 - 4, 1e-9)
+    lower = np.concatenate([np.full(len(penalty), -np.inf), np.zeros(k - 1), [0.01]])
+    return logistic_fit(np.hstack([fixed, parts]), y, np.append(penalty, np.ones(k)), lower=lower)
 
 
-def covariates_alone(fixed: Array, y: Array, training: Array) -> Array:
+def covariates_alone(problem: Problem, training: Array) -> Array:
     """Everyone's log odds from the fixed effects alone, fitted as the blend fits them."""
-    return fixed @ _blend(fixed[training], np.zeros((training.sum(), 1)), y[training])[:-1]
+    return problem.fixed @ _blend(problem, training, np.zeros((training.sum(), 1)))[:-1]
 
 
 def _left_out(problem: Problem, training: Array, rounds: int, seed: int) -> list[Array]:
@@ -177,7 +182,7 @@ class _Blended:
             parts[out] += np.column_stack([model.scores[out], own_dense[out]])
         times = np.sum(left_out, axis=0)
         fixed, parts, y = problem.fixed[times > 0], parts[times > 0] / times.max(), problem.y[times > 0]
-        own, blend = np.split(_blend(fixed, parts, y), [fixed.shape[1]])
+        own, blend = np.split(_blend(problem, times > 0, parts), [fixed.shape[1]])
         spread = parts.std(axis=0) * blend
         share = float(spread[-1] / max(spread.sum(), 1e-12))
         return _Blended(

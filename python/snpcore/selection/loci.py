@@ -166,5 +166,6 @@ def find(
     n_tests = int(np.isfinite(tests.z).sum())
     own_tests = Tests(tests.effect[own], tests.z[own], tests.raw_z[own])
     return Findings(
-        tests, find_loci(model, own_tests, np.where(placed, chromosome, -1)[own], eligible[own], n_tests, fdr, seed)
+        tests,
+        find_loci(model, own_tests, np.where(placed, chromosome, -1)[own], eligible[own], n_tests, fdr, seed),
     )
