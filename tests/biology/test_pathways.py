@@ -2,10 +2,11 @@
 
 from itertools import combinations
 
-import networkx
 import numpy as np
 import pytest
 import snpcore
+
+networkx = pytest.importorskip("networkx")
 
 
 def test_a_network_worked_by_hand():
@@ -53,3 +54,20 @@ def test_no_pathways_and_edges_without_weight():
     network = snpcore.pathway_network({"a": ["A", "X"], "b": ["A", "Y"]}, {"X": ["t1"], "Y": ["t2"]})
     assert network.edges["weight"].to_list() == [0]
     assert network.nodes.select("module", "centrality").rows() == [(1, 0), (2, 0)]
+
+
+def test_modules_are_as_good_as_networkxs():
+    shortfalls = []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        pathways = {f"p{n}": random.integers(0, 150, 4).astype(str) for n in range(60)}
+        network = snpcore.pathway_network(pathways, seed=seed)
+        graph = networkx.empty_graph(pathways)
+        graph.add_weighted_edges_from(network.edges.drop("shared_genes").rows())
+        ours = network.nodes.group_by("module").agg("set_id")["set_id"].to_list()
+        theirs = networkx.community.louvain_communities(graph, seed=seed)
+        shortfalls.append(
+            np.subtract(*(networkx.community.modularity(graph, groups) for groups in (theirs, ours)))
+        )
+    assert np.mean(shortfalls) < 0.005
+    assert max(shortfalls) < 0.03

@@ -9,8 +9,11 @@ import numpy as np
 import polars as pl
 
 from snpcore import compute
+from snpcore.arrays import generator
 from snpcore.biology.gene_sets import incidence, numbered
+from snpcore.biology.intervals import Ints
 from snpcore.biology.names import NETWORK
+from snpcore.biology.nulls import Floats
 from snpcore.errors import InputError
 from snpcore.tables import read_table
 
@@ -86,11 +89,10 @@ def pathway_network(
             "shared_genes": shared[a, b],
         }
     )
-    paths = [path for path in zip(a.tolist(), b.tolist(), weight.tolist(), strict=True) if path[2] > 0]
+    weights = np.zeros(shared.shape)
+    weights[a, b] = weights[b, a] = weight
     with compute.limits(threads):
-        nodes = nodes.with_columns(
-            module=_modules(nodes.height, paths, seed), centrality=_closeness(nodes.height, paths)
-        )
+        nodes = nodes.with_columns(module=_modules(weights, generator(seed)), centrality=_closeness(weights))
     nodes = nodes.sort(
         "module", pl.col("centrality").round(12), descending=[False, True], maintain_order=True
     )
@@ -132,30 +134,46 @@ def _nodes(pathways: Any, fdr: float) -> pl.DataFrame:
     return rows.head(MOST_PATHWAYS)
 
 
-def _closeness(n: int, paths: list[tuple[int, int, float]]) -> pl.Series:
+def _closeness(weights: Floats) -> Floats:
     import rustworkx
 
-    graph = rustworkx.PyGraph()
-    graph.add_nodes_from(range(n))
-    graph.add_edges_from(paths)
-    distance = rustworkx.floyd_warshall_numpy(
-        graph, weight_fn=lambda weight: 1 / weight, parallel_threshold=1 << 30
-    )
+    n, length = len(weights), np.divide(1, weights, out=np.zeros_like(weights), where=weights > 0)
+    graph = rustworkx.PyGraph.from_adjacency_matrix(length)
+    distance = rustworkx.floyd_warshall_numpy(graph, weight_fn=float, parallel_threshold=1 << 30)
     reached = np.isfinite(distance)
     others, total = reached.sum(axis=1) - 1, distance.sum(axis=1, where=reached)
-    return pl.Series(np.divide(others**2, total * (n - 1), out=np.zeros(n), where=others > 0))
+    return np.divide(others**2, total * (n - 1), out=np.zeros(n), where=others > 0)
 
 
-def _modules(n: int, paths: list[tuple[int, int, float]], seed: int) -> pl.Series:
-    """Each node's module, numbered from 1 with the largest first."""
-    groups = [{node} for node in range(n)]
-    if paths:
-        import networkx
+def _modules(weights: Floats, random: np.random.Generator) -> Ints:
+    """Each node's module by the Louvain method (Blondel 2008), numbered from 1 with the largest first."""
+    module = np.arange(len(weights))
+    while weights.any():
+        distinct, group = np.unique(_local_moves(weights, random), return_inverse=True)
+        if len(distinct) == len(weights):
+            break
+        merged = np.zeros((len(distinct), len(distinct)))
+        np.add.at(merged, (group[:, None], group[None, :]), weights)
+        module, weights = group[module], merged
+    _, first, module, sizes = np.unique(module, return_index=True, return_inverse=True, return_counts=True)
+    return np.argsort(np.lexsort([first, -sizes]))[module] + 1
 
-        graph = networkx.empty_graph(n)
-        graph.add_weighted_edges_from(paths)
-        groups = networkx.community.louvain_communities(graph, seed=seed)
-    module = np.zeros(n, np.int64)
-    for number, group in enumerate(sorted(groups, key=lambda group: (-len(group), min(group))), 1):
-        module[list(group)] = number
-    return pl.Series(module)
+
+def _local_moves(weights: Floats, random: np.random.Generator) -> Ints:
+    """Groups in which no node can raise the modularity by joining a neighbour's."""
+    n, degree = len(weights), weights.sum(axis=1)
+    group, totals, share = np.arange(n), degree.copy(), degree / degree.sum()
+    order, moved = random.permutation(n).tolist(), True
+    while moved:
+        moved = False
+        for node in order:
+            own = group[node]
+            totals[own] -= degree[node]
+            links = np.bincount(group, weights[node], n)
+            links[own] -= weights[node, node]
+            gain = links - share[node] * totals
+            best = np.argmax(np.where(links > 0, gain, -np.inf))
+            if links[best] > 0 and gain[best] > gain[own] + 1e-12:
+                group[node], moved = best, True
+            totals[group[node]] += degree[node]
+    return group

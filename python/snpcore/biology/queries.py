@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from snpcore.arrays import generator
 from snpcore.biology.gene_ids import keys, kind_of, read_gene_list
 from snpcore.biology.gene_sets import numbered
 from snpcore.biology.intervals import Ints, closest, kilobases
@@ -38,6 +39,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         kilobases(self.window_kb, "--window-kb")
+        generator(self.seed)
         if self.null not in (None, "matched", "plain"):
             raise InputError(f"--null is matched or plain, not {self.null!r}")
         if not 1 <= self.min_size <= self.max_size:
