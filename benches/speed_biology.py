@@ -41,10 +41,10 @@ def _enrichment(work: Path, gmt: Path) -> Iterator[Result]:
             "enrich, gene list, with network and page",
             size,
             command=time_snpcore(
-                "enrich", listed, "--sets", gmt, "--min-size", 1, "--out", work / "enriched", repeats=2
+                "enrich", listed, "--sets", gmt, "--min-size", 1, "--out", work / "enriched", repeats=4
             ),
             peer_name="gseapy script",
-            peer=time_process(sys.executable, "-c", GSEAPY, listed, gmt, work / "gseapy.csv"),
+            peer=time_process(sys.executable, "-c", GSEAPY, listed, gmt, work / "gseapy.csv", repeats=2),
         )
 
 

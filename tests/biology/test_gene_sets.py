@@ -172,6 +172,11 @@ def test_forms_of_a_collection(tmp_path, name, text):
     assert read_gene_sets(write(tmp_path / name, text))[0].as_dict() == {"one": {"A", "B"}, "two": {"C"}}
 
 
+def test_a_header_alone_is_no_collection(tmp_path):
+    with pytest.raises(InputError, match="no gene sets"):
+        read_gene_sets(write(tmp_path / "a.tsv", "set_id\tgene\n"))
+
+
 def test_any_id_becomes_the_symbol():
     table = {
         "GeneID": ["3075", "7", "8"],

@@ -190,9 +190,8 @@ def _read_annotations(source: Source) -> GeneSets:
         )
     if qualifier := table.find("qualifier"):
         table = table.filter(~pl.col(qualifier).str.contains(r"^NOT\b").fill_null(False))
-    pairs = pl.DataFrame(
-        {"set_id": table.text(set_id), "name": table.frame[name] if name else None, "gene": table.text(gene)}
-    )
+    named = pl.col(name) if name else pl.lit(None)
+    pairs = table.frame.select(set_id=table.text(set_id), name=named, gene=table.text(gene))
     if pairs["gene"].str.contains(",", literal=True).any():
         pairs = pairs.with_columns(pl.col("gene").str.extract_all(r"[^\s,]+")).explode("gene")
     return _from_pairs(_label(table.name), pairs)
@@ -315,9 +314,9 @@ def read_all(sets: Source, go: Source, regulates: bool) -> tuple[list[GeneSets],
         return [collection] if ontology is None else propagate(collection, ontology, regulates)
 
     chosen, spare = ([part for item in items for part in finished(item)] for items in (chosen, spare))
-    for collection in (item for item in chosen if item.needs_ontology):
+    if bare := [collection.name for collection in chosen if collection.needs_ontology]:
         raise InputError(
-            f"{collection.name}: these annotations need their ontology, so that each term gets the genes of "
+            f"{bare[0]}: these annotations need their ontology, so that each term gets the genes of "
             "those below it; give its OBO file with --go"
         )
     return _named_apart(chosen), spare

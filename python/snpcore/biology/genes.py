@@ -122,14 +122,12 @@ class Genes:
 
     def _regions(self, variants: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
         """The first of `REGIONS` that any transcript gives each (row, key), if the gene has exons."""
+        start, end, transcript = pl.col("start"), pl.col("end"), ("key", "chrom", "transcript")
         parts = self.parts.join(inside, on="key", how="semi").with_columns(
-            **{
-                f"{span}_{side}": getattr(pl.col(side).filter(chosen), extreme)().over(
-                    "key", "chrom", "transcript"
-                )
-                for span, chosen in (("cds", pl.col("coding")), ("all", pl.col("start") > 0))
-                for side, extreme in (("start", "min"), ("end", "max"))
-            }
+            all_start=start.min().over(transcript),
+            all_end=end.max().over(transcript),
+            cds_start=start.filter("coding").min().over(transcript),
+            cds_end=end.filter("coding").max().over(transcript),
         )
         hits = holding(variants, parts.with_columns(pl.col("start").sub(2).clip(1), pl.col("end") + 2))
         touching = (
