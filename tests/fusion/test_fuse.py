@@ -199,6 +199,16 @@ def test_a_score_depends_on_nobody_else_nor_on_how_alleles_are_written(tabular):
         tabular.predict(new.cohort, new.clinical.drop("job"))
 
 
+def test_a_cohort_on_another_build_needs_a_chain(tabular, tmp_path):
+    new = people(5, 30, "n")
+    moved = replace(new.cohort, variants=new.cohort.variants.with_columns(pl.col("pos") + 700))
+    with pytest.raises(InputError, match="another genome build"):
+        tabular.predict(moved, new.clinical)
+    (tmp_path / "up.chain").write_text("chain 1 1 3000000 + 0 2500000 1 3000000 + 700 2500700 1\n2500000\n")
+    lifted = tabular.predict(moved, new.clinical, chain=tmp_path / "up.chain")
+    assert_frame_equal(lifted, tabular.predict(new.cohort, new.clinical))
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -244,6 +254,14 @@ def test_people_and_variables_are_dropped_with_their_reasons(small, caplog):
     assert snpcore.fuse(pheno, clinical=clinical, clinical_name="verdict", repeats=1).metrics["auc"] == 1
 
 
+def test_the_order_of_the_status_table_changes_nothing(small):
+    first, second = (
+        snpcore.fuse(pheno, clinical=small.clinical, repeats=1)
+        for pheno in (small.pheno, small.pheno.reverse())
+    )
+    assert_frame_equal(first.samples, second.samples, check_exact=True)
+
+
 def test_noise_is_reported_as_nothing(small):
     shuffled = small.pheno.with_columns(pl.col("myopia").shuffle(3))
     study = snpcore.fuse(shuffled, small.cohort, clinical=small.clinical, known=KNOWN, repeats=3)
@@ -256,11 +274,11 @@ def same_fold(study, first, second):
 
 
 def test_families_and_eyes_with_their_own_rows_share_a_fold(small):
-    eyes = pl.Series([f"{index % 75}_{'left' if index < 75 else 'right'}" for index in range(150)])
+    eyes = pl.Series([f"{index // 2}_{'left' if index % 2 else 'right'}" for index in range(150)])
     study = snpcore.fuse(
         small.pheno.with_columns(IID=eyes), clinical=small.clinical.with_columns(IID=eyes), repeats=3
     )
-    assert same_fold(study, slice(75), slice(75, None))
+    assert same_fold(study, slice(0, None, 2), slice(1, None, 2))
     study = snpcore.fuse(
         small.pheno.with_columns(FID=1 + np.arange(150) // 2), clinical=small.clinical, repeats=3
     )

@@ -9,15 +9,19 @@ from snpcore import InputError, compute
 cv2 = pytest.importorskip("cv2")
 
 from snpcore.fusion import photographs  # noqa: E402
-from snpcore.fusion.keypoints import ScaleSpace  # noqa: E402
 from snpcore.fusion.mkl import GroupLassoMKL  # noqa: E402
+from snpcore.fusion.photographs import Points, detect  # noqa: E402
 from snpcore.fusion.words import POINTS, VisualWords  # noqa: E402
+
+
+def found(image, detector, most=10_000):
+    return detect(image, **{detector: most})
 
 
 @pytest.mark.parametrize("width", [2.0, 2.7, 3.1, 4.0, 6.4, 9.0, 14.0])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_blob_is_found_at_its_centre_and_width(width, sign):
-    points = ScaleSpace((sign < 0) + sign * blob(120.3, 97.6, width)).points("hessian")
+    points = found((sign < 0) + sign * blob(120.3, 97.6, width), "hessian")
     assert np.hypot(points.x[0] - 120.3, points.y[0] - 97.6) < 0.05 * width
     assert points.scale[0] == pytest.approx(width, rel=0.05)
     assert points.response[0] == pytest.approx(1 / 16, rel=0.15)
@@ -26,10 +30,10 @@ def test_a_blob_is_found_at_its_centre_and_width(width, sign):
 
 def test_blobs_of_several_sizes_are_each_found():
     drawn = [(50, 60, 3.0), (180, 50, 5.0), (70, 180, 8.0), (190, 190, 12.0)]
-    points = ScaleSpace(sum(blob(*shape) for shape in drawn)).points("hessian").take(slice(4))
-    found = np.column_stack(points[:3])[np.argsort(points.scale)]
-    assert found[:, :2] == pytest.approx(np.array(drawn)[:, :2], abs=0.5)
-    assert found[:, 2] == pytest.approx(np.array(drawn)[:, 2], rel=0.08)
+    points = found(sum(blob(*shape) for shape in drawn), "hessian", 4)
+    rows = np.column_stack(points[:3])[np.argsort(points.scale)]
+    assert rows[:, :2] == pytest.approx(np.array(drawn)[:, :2], abs=0.5)
+    assert rows[:, 2] == pytest.approx(np.array(drawn)[:, 2], rel=0.08)
 
 
 @pytest.mark.parametrize("degrees", [0, 10, 30, 45])
@@ -39,8 +43,10 @@ def test_the_corners_of_a_square_are_found_and_its_edges_are_not(side, degrees):
     rows, columns = np.mgrid[:256, :256]
     along = (columns - 125.5 + 1j * (rows - 130.5)) / turn
     image = ndtr((side / 2 - np.abs(along.real)) / 0.5) * ndtr((side / 2 - np.abs(along.imag)) / 0.5)
-    points = ScaleSpace(image.astype(np.float32)).points("harris")
-    points = points.take((points.response > 0.01 * points.response[0]) & (points.scale < side / 5))
+    points = found(image.astype(np.float32), "harris")
+    points = Points(
+        *np.array(points)[:, (points.response > 0.01 * points.response[0]) & (points.scale < side / 5)]
+    )
     tips = 125.5 + 130.5j + turn * side / 2 * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
     distance = np.abs((points.x + 1j * points.y)[:, None] - tips)
     # Smoothing rounds a corner off, so its point lies inside the tip, by about 1.7 times the scale.
@@ -50,7 +56,7 @@ def test_the_corners_of_a_square_are_found_and_its_edges_are_not(side, degrees):
 
 @pytest.mark.parametrize("width", [2.5, 4, 7, 11])
 def test_harris_gives_a_spot_its_place_and_scale(width):
-    points = ScaleSpace(blob(110, 140, width)).points("harris")
+    points = found(blob(110, 140, width), "harris")
     assert np.hypot(points.x[0] - 110, points.y[0] - 140) < 0.2 * width
     assert points.scale[0] == pytest.approx(width, rel=0.1)
 
@@ -58,8 +64,8 @@ def test_harris_gives_a_spot_its_place_and_scale(width):
 @pytest.mark.parametrize("detector", ["harris", "hessian"])
 def test_an_edge_and_a_flat_image_have_no_points(detector):
     edge = np.tile(ndtr((np.arange(256) - 100) / 2), (256, 1)).astype(np.float32)
-    assert not len(ScaleSpace(edge).points(detector).x)
-    assert not len(ScaleSpace(np.full((256, 256), 0.5, np.float32)).points(detector).x)
+    assert not len(found(edge, detector).x)
+    assert not len(found(np.full((256, 256), 0.5, np.float32), detector).x)
 
 
 def recovered(wanted, points, reach=0.6, ratio=1.25):
@@ -74,35 +80,32 @@ def test_points_agree_with_the_definition(detector):
     image = texture(0, 192)
     expected = detect_at_full_size(image.astype(float), detector, 1.6 * 2 ** (np.arange(-2, 11) / 4))
     expected = expected[np.all(np.abs(expected[:, :2] - 96) < 80, axis=1)][:40]
-    assert recovered(expected, ScaleSpace(image).points(detector)) >= 0.85
+    assert recovered(expected, found(image, detector)) >= 0.85
 
 
 @pytest.mark.parametrize("detector", ["harris", "hessian"])
 def test_scales_follow_the_size_of_the_image(detector):
     small = texture(1, 160)
     large = cv2.resize(small, None, fx=1.7, fy=1.7, interpolation=cv2.INTER_CUBIC)
-    points = ScaleSpace(small).points(detector).take(slice(40))
+    points = found(small, detector, 40)
     enlarged = np.column_stack([points.x + 0.5, points.y + 0.5, points.scale]) * 1.7 - [0.5, 0.5, 0]
-    assert recovered(enlarged, ScaleSpace(large).points(detector)) >= 0.8
+    assert recovered(enlarged, found(large, detector)) >= 0.8
 
 
 @pytest.mark.parametrize("degrees", [0, 33, 90, 184, 301])
 def test_the_angle_is_that_of_the_gradient(degrees):
     rows, columns = np.mgrid[:256, :256] - 128
     ramp = 0.5 + (columns * np.cos(np.radians(degrees)) + rows * np.sin(np.radians(degrees))) / 400
-    points = ScaleSpace(blob(128, 128, 5)).points("hessian").take(slice(1))
-    angle = ScaleSpace(ramp.astype(np.float32)).angles(points)[0]
+    angle = detect(ramp + 0.02 * blob(128, 128, 5), hessian=1).angle[0]
     assert abs((angle - degrees + 180) % 360 - 180) <= 5
 
 
 def test_descriptors_survive_a_turn_and_a_zoom():
     image = (255 * texture(2)).astype(np.uint8)
     turn = cv2.getRotationMatrix2D((128, 128), 50, 1.4)
-    (first, first_angles), (second, second_angles) = (
-        photographs.keypoints(picture, POINTS) for picture in (image, cv2.warpAffine(image, turn, (256, 256)))
-    )
-    before = photographs.sift(image, first, first_angles).astype(int)
-    after = photographs.sift(cv2.warpAffine(image, turn, (256, 256)), second, second_angles)
+    turned = cv2.warpAffine(image, turn, (256, 256))
+    first, second = (photographs.keypoints(picture, POINTS) for picture in (image, turned))
+    before, after = photographs.sift(image, first).astype(int), photographs.sift(turned, second)
     x, y = turn @ [first.x, first.y, np.ones(len(first.x))]
     nearest = np.array([np.argmin(np.square(after - row).sum(axis=1)) for row in before])
     seen = np.hypot(x - 128, y - 128) < 80
@@ -115,7 +118,7 @@ def test_points_keep_within_the_field(centre, radius):
     disc = np.hypot(columns - centre[0], rows - centre[1]) <= radius
     green = (255 * texture(3, 384)[:256] * disc).astype(np.uint8)
     green[2:8, 2:30] = 255  # a label burnt into the corner
-    points, _ = photographs.keypoints(green, {"harris": 1000, "hessian": 1000})
+    points = photographs.keypoints(green, {"harris": 1000, "hessian": 1000})
     assert 0.92 < np.hypot(points.x - centre[0], points.y - centre[1]).max() / radius < 0.96
 
 

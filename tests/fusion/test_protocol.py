@@ -126,9 +126,7 @@ def test_a_perfect_score_on_a_handful_is_not_proof():
 
 
 def test_the_classifier_is_a_scikit_learn_estimator():
-    # `predict` is the balanced boundary, while probabilities follow the share of cases.
-    differs = dict.fromkeys(["check_classifiers_train"], "predict is not the likelier class")
-    check_estimator(FusionClassifier(calibration_folds=2), on_skip=None, expected_failed_checks=differs)
+    check_estimator(FusionClassifier(calibration_folds=2), on_skip=None)
 
 
 def test_sources_pass_through_cross_validation():

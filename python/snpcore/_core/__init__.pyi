@@ -65,3 +65,6 @@ def product(
     scale: NDArray[Any],
     factor: NDArray[Any] | None = None,
 ) -> NDArray[Any]: ...
+def detect_keypoints(
+    image: NDArray[np.float32], inside: NDArray[np.bool_], harris: int, hessian: int
+) -> NDArray[np.float32]: ...

@@ -1,5 +1,7 @@
 """Clinical data as features: numbers and categories, scaled to [0, 1]."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,12 +21,15 @@ from snpcore.tables import Table, read_table, shown
 
 MAX_MISSING = 0.05
 MOST_LEVELS = 200
+_WHOLE = re.compile(r"^(-?\d+)\.0+$")
 
 
 def as_levels(column: pl.Series) -> pl.Series:
     """A column as the names of categories, in which `2.0` is `2` and letter case does not count."""
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.normalize("NFC")
-    return text.str.replace(r"^(-?\d+)\.0+$", "$1")
+    text = column.cast(pl.String)
+    cells = text.unique().drop_nulls().to_list()
+    levels = [_WHOLE.sub(r"\1", unicodedata.normalize("NFC", cell.strip().lower())) for cell in cells]
+    return text if levels == cells else text.replace(cells, levels)
 
 
 @dataclass(frozen=True)

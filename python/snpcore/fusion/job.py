@@ -18,7 +18,7 @@ from snpcore.fusion.clinical import MAX_MISSING, ClinicalEncoder
 from snpcore.fusion.gallery import describe_files, find_images
 from snpcore.fusion.genetics import prepare
 from snpcore.fusion.known import Prior
-from snpcore.fusion.mkl import check_penalties
+from snpcore.fusion.mkl import check_kernel_size, check_penalties
 from snpcore.fusion.model import VARIANT_COLUMNS, FusionModel
 from snpcore.fusion.roster import Roster
 from snpcore.fusion.sources import Sources
@@ -116,6 +116,8 @@ def fuse(
             names, coded = _split(clinical_name), _split(categorical)
             status_name = _status_name(pheno, cohort, status)
             screened = _read_clinical(clinical, roster, status_name, names, coded, max_missing)
+        if C != "auto":
+            check_kernel_size(roster.used.sum())
         genetics = None
         if cohort is not None:
             prior = Prior(known, as_list(trait), genes, reference, tag_kb, tag_r2)
@@ -212,7 +214,8 @@ def _read_people(
     if genotypes is None:
         if pheno is None:
             raise InputError("give --pheno, a table of who is a case and who a control")
-        return None, Roster(read_status(pheno, **status))
+        # Sorted, so that the folds do not change with the order of the table's rows.
+        return None, Roster(read_status(pheno, **status).sort("FID", "IID"))
     cohort = read(genotypes, pheno, **status, **reading)
     if cohort.status_problem:
         raise InputError(cohort.status_problem)

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import polars as pl
@@ -50,7 +51,7 @@ def read_known(
     An item keeps its place only if that can be on the `build` of the cohort's `variants`.
     """
     whole = isinstance(known, str | os.PathLike | dict) or hasattr(known, "columns")
-    sources = [known] if whole else list(known)
+    sources = [known] if whole else [str(item) if isinstance(item, Integral) else item for item in known]
     typed = [source for source in sources if isinstance(source, str) and not _names_file(source)]
     tables = [source for source in sources if not isinstance(source, str) or _names_file(source)]
     read = [_read(source, traits, variants, build) for source in tables]
@@ -63,7 +64,7 @@ def read_known(
 
 
 def _names_file(text: str) -> bool:
-    return os.path.exists(os.path.expanduser(text)) or bool(_FILE_NAME.search(text)) or locate(text) != [text]
+    return os.path.isfile(os.path.expanduser(text)) or bool(_FILE_NAME.search(text)) or locate(text) != [text]
 
 
 def _read(

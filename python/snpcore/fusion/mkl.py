@@ -18,9 +18,9 @@ from snpcore.errors import InputError
 from snpcore.fusion.solver import Matrix, dual_svm, learn_weights, primal_svm
 
 KERNELS = ("linear", "rbf", "precomputed")
-# Above this, linear sources with a learnt C are fitted without an n × n matrix.
+# Above this, and above the number of features, linear sources with a learnt C need no n × n matrix.
 MOST_PEOPLE_FOR_LINEAR_KERNELS = 500
-MOST_PEOPLE_FOR_KERNELS = 20_000
+MOST_PEOPLE_FOR_KERNELS = 10_000
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
@@ -127,7 +127,8 @@ class GroupLassoMKL(BinaryClassifier):
         costs = compute_sample_weight(self.class_weight, self.classes_[is_case.astype(int)])
         learn_C, linear = self.C == "auto", set(self._kinds) == {"linear"}
 
-        if learn_C and linear and len(signs) > MOST_PEOPLE_FOR_LINEAR_KERNELS:
+        few = max(MOST_PEOPLE_FOR_LINEAR_KERNELS, min(self.n_features_in_, MOST_PEOPLE_FOR_KERNELS))
+        if learn_C and linear and len(signs) > few:
             scales = self._scales([block.var(axis=0).sum() for block in blocks])
             svm = primal_svm([b / np.sqrt(s) for b, s in zip(blocks, scales, strict=True)], signs, costs)
         else:
@@ -198,11 +199,7 @@ class GroupLassoMKL(BinaryClassifier):
         return kinds
 
     def _training_kernels(self, blocks: list[Matrix]) -> Matrix:
-        if len(blocks[0]) > MOST_PEOPLE_FOR_KERNELS:
-            raise InputError(
-                f"{len(blocks[0]):,} people are too many for kernel matrices (at most "
-                f'{MOST_PEOPLE_FOR_KERNELS:,}): use linear kernels with C="auto"'
-            )
+        check_kernel_size(len(blocks[0]))
         return np.array([_kernel(kind, x, x) for kind, x in zip(self._kinds, blocks, strict=True)])
 
     def _scales(self, variances: list[float]) -> Matrix:
@@ -221,6 +218,14 @@ def check_penalties(C: float | str, p: float) -> None:
         raise InputError(f'C must be a number above 0, or "auto", not {C!r}')
     if not 1 <= p <= 100:
         raise InputError(f"the norm p of the kernel weights must be from 1 to 100, not {p}")
+
+
+def check_kernel_size(people: int) -> None:
+    if people > MOST_PEOPLE_FOR_KERNELS:
+        raise InputError(
+            f"{people:,} people are too many for kernel matrices (at most {MOST_PEOPLE_FOR_KERNELS:,}); "
+            "use linear kernels, and leave C at auto"
+        )
 
 
 def _kernel(kind: str, new: Matrix, training: Matrix) -> Matrix:

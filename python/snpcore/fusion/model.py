@@ -22,7 +22,7 @@ from snpcore.fusion.sources import Features, VariantEncoder
 from snpcore.fusion.words import VisualWords, points_of
 from snpcore.inputs import read, read_people
 from snpcore.inputs.people import People
-from snpcore.model import check_format, read_json, results_folder
+from snpcore.model import check_format, on_one_build, read_json, results_folder
 from snpcore.tables import Source, shown
 
 log = logging.getLogger("snpcore")
@@ -77,6 +77,7 @@ class FusionModel:
         *,
         image_table: Source = None,
         skip_unreadable: bool = False,
+        chain: output.PathLike | None = None,
         min_weight: float = 0.75,
         other_build: bool = False,
         threads: int | None = None,
@@ -85,7 +86,7 @@ class FusionModel:
 
         The rows are the people of the genotypes, or else of the clinical table, or else of the images. One
         who lacks another source has no score. `probability` assumes the share of cases in training, unless
-        `prevalence` is given. `min_weight` and `other_build` are as in `snpcore.alleles.align_model`.
+        `prevalence` is given. `chain`, `min_weight` and `other_build` are as in `Model.predict`.
         """
         self.classifier.risk(np.zeros(0), prevalence)
         given = {
@@ -105,7 +106,7 @@ class FusionModel:
                 cohort = cohort if isinstance(cohort, Cohort) else read(cohort)
                 samples = cohort.samples.select("FID", "IID")
                 if "genotypes" in self.sources:
-                    blocks["genotypes"] = self._genotype_values(cohort, min_weight, other_build)
+                    blocks["genotypes"] = self._genotype_values(cohort, chain, min_weight, other_build)
             if "clinical" in self.sources:
                 names = [variable.name for variable in self._encoder("clinical").variables_]
                 people = read_people(clinical, samples, names, name="clinical")
@@ -131,12 +132,15 @@ class FusionModel:
     def _encoder(self, source: str) -> Any:
         return self.classifier.features_[source].encoder
 
-    def _genotype_values(self, cohort: Cohort, min_weight: float, other_build: bool) -> Matrix:
+    def _genotype_values(
+        self, cohort: Cohort, chain: output.PathLike | None, min_weight: float, other_build: bool
+    ) -> Matrix:
         assert self.variants is not None
+        variants, cohort = on_one_build(self.variants, cohort, chain)
         features, frequency = self.classifier.features_["genotypes"], self._encoder("genotypes").means_ / 2
         per_copy = self.classifier.fused_.coef["genotypes"] / np.maximum(features.high - features.low, 1)
         found = align_model(
-            self.variants.with_columns(frequency=frequency),
+            variants.with_columns(frequency=frequency),
             per_copy * np.sqrt(2 * frequency * (1 - frequency)),
             cohort,
             min_weight=min_weight,

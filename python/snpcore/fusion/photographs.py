@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from snpcore import _core
 from snpcore.errors import InputError
-from snpcore.fusion.keypoints import Points, ScaleSpace
 from snpcore.fusion.opencv import cv2
 from snpcore.tables import read_bytes
 
@@ -21,7 +21,18 @@ WIDEST = 8 * HEIGHT
 # The dark surround is what lies below this share of the retina's brightness.
 SURROUND = 0.12
 JPEG_MAGIC, LARGE_JPEG_BYTES = b"\xff\xd8", 200_000
-SIFT_FIRST_SCALE, SIFT_LEVELS, SIFT_LENGTH = 1.6, 3, 128
+# SIFT's pyramid usually starts at 1.6. From 1.1, a point is described at its own blur on half the pixels.
+SIFT_FIRST_SCALE, SIFT_LEVELS, SIFT_LENGTH = 1.1, 3, 128
+
+
+class Points(NamedTuple):
+    """Keypoints in pixels, x to the right and y down. `scale` is a Gaussian's width; `angle`, degrees."""
+
+    x: NDArray[np.float32]
+    y: NDArray[np.float32]
+    scale: NDArray[np.float32]
+    response: NDArray[np.float32]
+    angle: NDArray[np.float32]
 
 
 @contextmanager
@@ -93,34 +104,39 @@ def inner_field(green: Pixels) -> NDArray[np.bool_]:
     return (inner > 0) & (cv2.distanceTransform(field, cv2.DIST_L2, 5) > (1 - FIELD_SHARE) * radius)
 
 
-def keypoints(green: Pixels, most: Mapping[str, int]) -> tuple[Points, NDArray[np.float64]]:
-    """The `most` strongest points of each detector in the inner field, and their angles."""
-    space, inside = ScaleSpace(green.astype(np.float32) / 255), inner_field(green)
-    chosen = []
-    for detector, count in most.items():
-        points = space.points(detector)
-        within = inside[np.rint(points.y).astype(int), np.rint(points.x).astype(int)]
-        chosen.append(points.take(np.flatnonzero(within)[:count]))
-    points = Points(*np.hstack(chosen))
-    return points, space.angles(points)
+def detect(
+    image: NDArray[Any], harris: int = 0, hessian: int = 0, inside: NDArray[np.bool_] | None = None
+) -> Points:
+    """The strongest Harris-Laplace corners and then Hessian-Laplace blobs of a grey image in [0, 1].
+
+    Up to `harris` and `hessian` of them are taken, from where the mask `inside` holds.
+    """
+    mask = np.ones(image.shape, bool) if inside is None else np.ascontiguousarray(inside)
+    return Points(*_core.detect_keypoints(np.ascontiguousarray(image, np.float32), mask, harris, hessian).T)
 
 
-def sift(green: Pixels, points: Points, angles: NDArray[np.float64]) -> Pixels:
+def keypoints(green: Pixels, most: Mapping[str, int]) -> Points:
+    """The `most` strongest points of each detector in the inner field."""
+    return detect(green / np.float32(255), **most, inside=inner_field(green))
+
+
+def sift(green: Pixels, points: Points) -> Pixels:
     """Points × 128 descriptors."""
-    if not len(angles):
+    if not len(points.x):
         return np.empty((0, SIFT_LENGTH), np.uint8)
     # OpenCV describes a point on the level of its own pyramid that is packed in the point's `octave`.
     step = np.round(SIFT_LEVELS * np.log2(points.scale / SIFT_FIRST_SCALE)).clip(0).astype(int)
     packed = (step // SIFT_LEVELS) | (step % SIFT_LEVELS) << 8
-    columns = (points.x, points.y, 2 * points.scale, angles, points.response, packed)
-    described = [cv2.KeyPoint(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
-    return cv2.SIFT.create().compute(green, described)[1].astype(np.uint8)
+    columns = (points.x, points.y, 2 * points.scale, points.angle, points.response, packed)
+    described = list(map(cv2.KeyPoint, *(column.tolist() for column in columns)))
+    describer = cv2.SIFT.create(nOctaveLayers=SIFT_LEVELS, sigma=SIFT_FIRST_SCALE)
+    return describer.compute(green, described)[1].astype(np.uint8)
 
 
 def describe(image: Any, most: Mapping[str, int], name: str = "an image") -> Pixels:
     """The descriptors of a file or an array. An image that is unreadable or blank is an `InputError`."""
     green = green_channel(image, name)
-    descriptors = sift(green, *keypoints(green, most))
+    descriptors = sift(green, keypoints(green, most))
     if not len(descriptors):
         raise InputError(f"{name}: blank, with no corner or blob in its green channel")
     return descriptors

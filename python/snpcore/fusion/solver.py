@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import LinearSVC, _libsvm
 
 Matrix = NDArray[np.float64]
 
@@ -59,17 +59,22 @@ def _noise_kernel(costs: Matrix) -> Matrix:
 def dual_svm(kernels: Matrix, signs: Matrix, costs: Matrix, C: float | None) -> Callable[[Matrix], Fit]:
     """The SVM at given weights, by libsvm on sources × people × people `kernels`. No `C` means learn it."""
     noise = _noise_kernel(costs)
+    bounds = np.ones(len(signs)) if C is None else np.maximum(costs, 1e-12)
 
     def fit(weights: Matrix) -> Fit:
         kernel = np.tensordot(weights[: len(kernels)], kernels, 1)
         if C is None:
             kernel[np.diag_indices_from(kernel)] += weights[-1] * noise
-        svm = SVC(kernel="precomputed", C=C or HARD_MARGIN, tol=1e-6, random_state=0)
-        svm.fit(kernel, signs, sample_weight=None if C is None else np.maximum(costs, 1e-12))
+        # The solver under `SVC(kernel="precomputed")`, whose checks of its input take longer than a fit.
+        _libsvm.set_verbosity_wrap(0)
+        support, _, _, coefficients, intercept, *_ = _libsvm.fit(
+            kernel, signs, kernel="precomputed", C=C or HARD_MARGIN, tol=1e-6, sample_weight=bounds
+        )
+        # libsvm takes the first class for the positive one.
         dual = np.zeros(len(signs))
-        dual[svm.support_] = svm.dual_coef_[0]
+        dual[support] = -coefficients[0]
         norms = np.maximum(kernels @ dual @ dual, 0)
-        return Fit(weights, dual, svm.intercept_[0], np.append(norms, noise @ dual**2)[: len(weights)])
+        return Fit(weights, dual, -intercept[0], np.append(norms, noise @ dual**2)[: len(weights)])
 
     return fit
 

@@ -17,8 +17,8 @@ from snpcore.errors import InputError
 
 # The strongest points that each detector gives to an image.
 POINTS = {"harris": 100, "hessian": 200}
-DESCRIPTORS_PER_WORD = 150
-KMEANS_ROUNDS = 20
+DESCRIPTORS_PER_WORD = 100
+KMEANS_ROUNDS = 10
 PEOPLE_PER_BLOCK = 8
 
 

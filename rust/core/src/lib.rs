@@ -9,6 +9,7 @@ pub mod error;
 pub mod formats;
 pub mod graph;
 pub mod hardy_weinberg;
+pub mod keypoints;
 pub mod kinship;
 pub mod lanes;
 pub mod ld;
