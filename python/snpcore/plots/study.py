@@ -17,7 +17,7 @@ MOST_PEOPLE = 6000
 _STATUS = {"Controls": 0, "Cases": 1}
 # What is left after each fate is dropped, in the order of the steps.
 _VARIANT_STEPS = {
-    "missing": "Called in enough people",
+    "missing": "Called in enough samples",
     "hardy_weinberg": "In Hardy-Weinberg balance",
     "frequency": "Common enough",
     "duplicate": "Without duplicates",
@@ -55,7 +55,7 @@ def variant_funnel(study: "Study") -> Plot:
 
 def sample_funnel(study: "Study") -> Plot:
     """How many people are left after each step of QC that dropped any."""
-    return _funnel(study.samples["fate"], _SAMPLE_STEPS, "People")
+    return _funnel(study.samples["fate"], _SAMPLE_STEPS, "Samples")
 
 
 def ancestry(study: "Study") -> Plot:

@@ -89,7 +89,7 @@ def _opening(study: "Study") -> Page:
     }
     if metrics["auc"] is not None:
         cards["Held-out AUC"] = (f"{metrics['auc']:.3f}", _interval(metrics["auc_ci"]))
-    cards["People"] = (metrics["n_cases"] + metrics["n_controls"], count(metrics["n_cases"], "case"))
+    cards["Samples"] = (metrics["n_cases"] + metrics["n_controls"], count(metrics["n_cases"], "case"))
     cards["Variants tested"] = (metrics["n_variants"], f"of {study.variants.height:,} read")
     cards["Inflation λ"] = (metrics["lambda_gc"], "near 1 if tests are sound")
     return page.cards(cards)
