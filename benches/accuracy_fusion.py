@@ -44,19 +44,25 @@ def photographs() -> None:
     _show("20 shuffles of the labels, 2 × 2 folds each", shuffled)
 
 
-def _concatenated(people: Sources, y: np.ndarray, splits: list, encoders: dict) -> dict[float, float]:
-    """The AUC of one linear SVM on the same features, side by side, for each of several penalties."""
-    penalties = (0.01, 0.1, 1.0)
+def _concatenated(people: Sources, y: np.ndarray, splits: list, encoders: dict) -> dict[str, float]:
+    """The AUC of one linear SVM on the same features side by side, for two scalings and several penalties."""
 
-    def run(split: protocol.Split) -> list[float]:
-        features, blocks = encode(encoders, people[~split.test], y[~split.test])
-        training = np.hstack(list(blocks.values()))[split.balanced[~split.test]]
-        tested = np.hstack(list(values_of(features, people[split.test]).values()))
-        svms = [SVC(kernel="linear", C=C).fit(training, y[split.balanced]) for C in penalties]
-        return [auc(y[split.test], svm.decision_function(tested)) for svm in svms]
+    def run(split: protocol.Split) -> dict[str, float]:
+        features, blocks = encode(encoders, people, y, None, ~split.test)
+        training = np.hstack(list(blocks.values()))
+        tested, aucs = np.hstack(list(values_of(features, people[split.test]).values())), {}
+        for scaling, spread in (("in [0, 1]", 1), ("standardised", training.std(axis=0) + 1e-9)):
+            for C in (0.001, 0.01, 0.1, 1):
+                svm = SVC(kernel="linear", C=C).fit(
+                    (training / spread)[split.balanced[~split.test]], y[split.balanced]
+                )
+                aucs[f"concatenation, {scaling}, C = {C}"] = auc(
+                    y[split.test], svm.decision_function(tested / spread)
+                )
+        return aucs
 
     with compute.serial_blas():
-        return dict(zip(penalties, np.mean(compute.thread_map(run, splits), axis=0), strict=True))
+        return pl.DataFrame(compute.thread_map(run, splits)).mean().row(0, named=True)
 
 
 def simulated(cohorts: int = 5) -> None:
@@ -76,10 +82,7 @@ def simulated(cohorts: int = 5) -> None:
         splits, encoders = protocol.draw_splits(y, None, 10, 1), FusionClassifier().encoders_for(people, 1)
         summary = protocol.summarise(protocol.validate(people, y, splits, encoders).folds, y)
         row = dict(summary.select("sources", "auc_mean").rows())
-        row |= {
-            f"concatenation, C = {C:g}": value
-            for C, value in _concatenated(people, y, splits, encoders).items()
-        }
+        row |= _concatenated(people, y, splits, encoders)
         print(f"  cohort {seed}:", ", ".join(f"{value:.3f}" for value in row.values()), flush=True)
         results.append(row)
     for label in results[0]:

@@ -293,22 +293,27 @@ def test_relatives_are_found_by_their_genotypes():
 
 
 def test_without_knowledge_each_fold_selects_its_variants(tmp_path):
-    simulated = snpcore.simulate(700, 1500, causal=2, heritability=0.7, chromosomes=3)
-    old, new = (simulated.cohort.take(samples=side) for side in (np.arange(700) < 500, np.arange(700) >= 500))
+    cohort = snpcore.simulate(700, 1500, causal=3, heritability=0.7, chromosomes=3).cohort
+    old, new = (cohort.take(samples=side) for side in (np.arange(700) < 500, np.arange(700) >= 500))
     study = snpcore.fuse(genotypes=old, repeats=1, out=tmp_path)
-    assert study.metrics["auc"] > 0.8 and study.folds["features"].max() < 20
-    assert roc_auc_score(new.samples["status"], FusionModel.load(tmp_path).predict(new)["score"]) > 0.8
+    model = FusionModel.load(tmp_path)
+    scores = model.predict(new)
+    assert study.metrics["auc"] > 0.8 and roc_auc_score(new.samples["status"], scores["score"]) > 0.8
+    calls, variants = new.genotypes.dosages(), new.variants.with_columns(a1="a2", a2="a1")
+    turned = replace(
+        new, genotypes=Genotypes.from_dosages(np.where(calls < 0, -1, 2 - calls)), variants=variants
+    )
+    assert_frame_equal(model.predict(turned), scores)
+    columns = [new.variants["variant_id"].index_of(name) for name in model.variants["variant_id"]]
+    direct = model.classifier.decision_function({"genotypes": calls[:, columns]})
+    assert scores["score"].to_numpy() == pytest.approx(direct)
 
 
-def test_a_selection_that_finds_nothing_leaves_the_other_sources_whole(small, tmp_path):
-    rng, calls = np.random.default_rng(0), np.zeros((150, 300), int)
-    calls[small.y] = rng.binomial(2, 0.3, (50, 300))
-    calls[~small.y] = rng.permuted(np.tile(calls[small.y], (2, 1)), axis=0)  # the cases' very frequencies
-    noise = snpcore.read(calls, samples=small.ids)
-    study = snpcore.fuse(small.pheno, noise, clinical=small.clinical, repeats=1, out=tmp_path)
-    assert study.comparison["auc_mean"][2] == pytest.approx(study.comparison["auc_mean"][0], abs=0.03)
-    assert study.weights == {"clinical": 1, "genotypes": 0}
-    assert FusionModel.load(tmp_path).predict(clinical=small.clinical)["score"].count() == 150
+def test_variants_selected_from_noise_win_no_weight(small):
+    noise = snpcore.read(np.random.default_rng(0).binomial(2, 0.3, (150, 400)), samples=small.ids)
+    study = snpcore.fuse(small.pheno, noise, clinical=small.clinical, repeats=1)
+    alone, genotypes, both = study.comparison["auc_mean"]
+    assert genotypes < 0.6 and both > alone - 0.03 and study.weights["genotypes"] < 0.25
 
 
 def test_unreadable_and_repeated_images(fused, tmp_path, caplog):

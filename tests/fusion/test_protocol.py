@@ -64,6 +64,12 @@ def test_fusion_beats_each_source_and_matches_concatenation():
     assert auc["a+b+c"] > np.mean(plain) - 0.01
 
 
+def test_a_measurement_is_not_drowned_by_yes_and_no_answers():
+    rng, y = np.random.default_rng(0), np.arange(200) < 70
+    table = np.column_stack([rng.normal(size=200) + y, rng.random((200, 6)) < 0.5])
+    assert run({"a": table}, y).folds["auc"].mean() > roc_auc_score(y, table[:, 0]) - 0.05
+
+
 def test_measures_are_scikit_learns():
     blocks, y = three_sources(1, 300, 60)
     result = run({"c": blocks["c"]}, y, repeats=1)

@@ -25,6 +25,10 @@ from snpcore.stats import logistic_fit
 # Near the boundary, the log odds of a balanced SVM are about twice its score. This weak prior on the slope
 # keeps it finite when held-out scores separate the classes.
 SLOPE_PRIOR, SLOPE_PRECISION = 2.0, 0.05
+# In [0, 1] a yes/no answer has some ten times the variance of a measurement, and would drown it.
+# So features are divided by their spread. The added variance keeps very rare ones from being blown up.
+ADDED_VARIANCE = 0.01
+EVERYONE = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +41,31 @@ class Fused:
 
     @classmethod
     def learn(
-        cls, blocks: Mapping[str, Matrix], is_case: NDArray[np.bool_], C: float | str, p: float
+        cls,
+        blocks: Mapping[str, Matrix],
+        is_case: NDArray[np.bool_],
+        C: float | str,
+        p: float,
+        sample: NDArray[np.bool_] | slice = EVERYONE,
     ) -> Self:
-        """Group-lasso MKL with the classes weighted equally. A source with no feature gets no weight."""
+        """Group-lasso MKL on a `sample` of the people, with the classes weighted equally.
+
+        Features come in [0, 1], and are evened out by their spread in everyone. A source with no feature gets
+        no weight.
+        """
         coef = {name: np.zeros(0) for name in blocks}
         weights = dict.fromkeys(blocks, 0.0)
         if not (filled := {name: block for name, block in blocks.items() if block.shape[1]}):
             return cls(coef, 0.0, weights)
         # The rarer class has weight 1, so that C means the same here as on a balanced sample.
-        sizes = np.bincount(is_case)
+        sizes = np.bincount(is_case[sample])
+        spreads = {name: np.sqrt(block.var(axis=0) + ADDED_VARIANCE) for name, block in filled.items()}
         mkl = GroupLassoMKL(C=C, p=p, class_weight=dict(enumerate(sizes.min() / sizes)))
-        mkl.fit(filled, is_case.astype(int))
+        mkl.fit(
+            [block[sample] / spreads[name] for name, block in filled.items()], is_case[sample].astype(int)
+        )
         parts = np.split(mkl.coef_[0], np.cumsum([block.shape[1] for block in filled.values()])[:-1])
-        coef |= zip(filled, parts, strict=True)
+        coef |= {name: part / spreads[name] for name, part in zip(filled, parts, strict=True)}
         weights |= zip(filled, mkl.weights_.tolist(), strict=True)
         return cls(coef, float(mkl.intercept_[0]), weights)
 
@@ -60,10 +76,17 @@ class Fused:
 
 
 def encode(
-    encoders: Mapping[str, Any], training: Sources, is_case: NDArray[np.bool_]
+    encoders: Mapping[str, Any],
+    people: Sources,
+    is_case: NDArray[np.bool_],
+    families: NDArray[Any] | None,
+    training: NDArray[np.bool_],
 ) -> tuple[dict[str, Features], dict[str, Matrix]]:
-    """Each source's features as learnt from `training` alone, and their values there."""
-    learnt = {name: Features.learn(encoders[name], data, is_case) for name, data in training.data.items()}
+    """Each source's features as learnt from the `training` people alone, and their values in those people."""
+    own = is_case[training], None if families is None else families[training]
+    learnt = {
+        name: Features.learn(encoders[name], data, *own) for name, data in people[training].data.items()
+    }
     return {name: pair[0] for name, pair in learnt.items()}, {name: pair[1] for name, pair in learnt.items()}
 
 
@@ -91,8 +114,9 @@ class FusionClassifier(BinaryClassifier):
     - "images": a path or an array for each person, or a list of them, for `VisualWords`;
     - any other name: a frame or an array, treated as clinical data are.
 
-    A plain array is one source. Every feature is scaled to [0, 1] by its training range, and the two
-    classes count equally. Images are read once in a call.
+    A plain array is one source. Every feature is scaled to [0, 1] by its training range and then
+    evened out by its spread, and the two classes count equally.
+    Images are read once in a call.
 
     Parameters
     ----------
@@ -150,7 +174,7 @@ class FusionClassifier(BinaryClassifier):
         held_out = [fold == k for k in np.unique(fold) if len(np.unique(is_case[fold != k])) == 2]
 
         def learn(held: NDArray[np.bool_]) -> tuple[dict[str, Features], Fused, Matrix]:
-            features, blocks = encode(encoders, people[~held], is_case[~held])
+            features, blocks = encode(encoders, people, is_case, families, ~held)
             fused = Fused.learn(blocks, is_case[~held], self.C, self.p)
             return (
                 features,

@@ -9,7 +9,7 @@ from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.fusion.known import Prior, match_known
 from snpcore.fusion.roster import Roster
-from snpcore.fusion.sources import VariantEncoder
+from snpcore.fusion.sources import GeneticScore, VariantEncoder
 from snpcore.genome import GenomeMap, in_genome_order
 from snpcore.linkage import prune
 from snpcore.quality.fates import SampleFate
@@ -30,7 +30,7 @@ class Genetics:
     """`cohort` has every sample, and either the known variants or those that `encoder` selects from."""
 
     cohort: Cohort
-    encoder: VariantEncoder
+    encoder: VariantEncoder | GeneticScore
     known: pl.DataFrame | None = None
 
 
@@ -53,4 +53,4 @@ def prepare(cohort: Cohort, roster: Roster, prior: Prior, seed: int) -> Genetics
 
     pruned = passed.take(prune(passed.take(samples=roster.used)).kept)
     chromosomes = GenomeMap(pruned.variants).chromosome
-    return Genetics(pruned, VariantEncoder(StableSVM(random_state=seed), {"chromosomes": chromosomes}))
+    return Genetics(pruned, GeneticScore(StableSVM(rounds=1, random_state=seed), chromosomes))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from snpcore import compute, output
 from snpcore.cohort import Cohort
@@ -26,7 +25,7 @@ from snpcore.fusion.study import FILES, FusionStudy
 from snpcore.fusion.words import POINTS, Described, VisualWords, points_of
 from snpcore.inputs import read, read_people, read_status
 from snpcore.inputs.people import as_list
-from snpcore.inputs.status import STATUS_NAMES, status_column
+from snpcore.inputs.status import read_pheno, status_column
 from snpcore.tables import Source, shown
 
 log = logging.getLogger("snpcore")
@@ -143,7 +142,9 @@ def fuse(
             encoders["images"] = VisualWords(words, detectors=detectors, random_state=seed)
         people, splits = Sources(data), protocol.draw_splits(is_case, families, repeats, seed)
         classifier = FusionClassifier(encoders, C=C, p=norm, random_state=seed)
-        held_out = protocol.validate(people, is_case, splits, encoders, C=C, p=norm, specificity=specificity)
+        held_out = protocol.validate(
+            people, is_case, splits, encoders, families=families, C=C, p=norm, specificity=specificity
+        )
         classifier.fit(people, is_case.astype(int), families)
 
     variants = None
@@ -224,10 +225,13 @@ def _read_people(
 
 def _status_name(pheno: Source, cohort: Cohort | None, status: dict[str, Any]) -> str:
     """The name of the status column, which the clinical table may hold as well."""
-    if status["pheno_name"] is not None or not isinstance(pheno, str | os.PathLike | dict | pl.DataFrame):
+    is_table = isinstance(pheno, str | os.PathLike | dict) or hasattr(pheno, "columns")
+    if status["pheno_name"] is not None or not is_table:
         return status["pheno_name"] or "status"
-    people = read_people(pheno, cohort.samples if cohort else None, STATUS_NAMES)
-    return status_column(people, None, status["case"] is not None or status["control"] is not None)
+    samples = cohort.samples if cohort else None
+    return status_column(
+        read_pheno(pheno, samples, None), None, samples, as_list(status["case"]) + as_list(status["control"])
+    )
 
 
 def _read_clinical(

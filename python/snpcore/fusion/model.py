@@ -18,7 +18,7 @@ from snpcore.fusion.classifier import Fused, FusionClassifier
 from snpcore.fusion.clinical import ClinicalEncoder, Variable, as_levels
 from snpcore.fusion.gallery import describe_files, find_images
 from snpcore.fusion.solver import Matrix
-from snpcore.fusion.sources import Features, VariantEncoder
+from snpcore.fusion.sources import Features, GeneticScore, VariantEncoder, centred_score
 from snpcore.fusion.words import VisualWords, points_of
 from snpcore.inputs import read, read_people
 from snpcore.inputs.people import People
@@ -59,7 +59,7 @@ class FusionModel:
         """`source feature weight`: what each feature adds to the score, over its training range."""
         rows = []
         for source, features in self.classifier.features_.items():
-            if source == "genotypes" and self.variants is not None:
+            if isinstance(features.encoder, VariantEncoder) and self.variants is not None:
                 names = self.variants["variant_id"] + "=" + self.variants["a1"]
             else:
                 names = features.encoder.get_feature_names_out()
@@ -137,22 +137,30 @@ class FusionModel:
     ) -> Matrix:
         assert self.variants is not None
         variants, cohort = on_one_build(self.variants, cohort, chain)
-        features, frequency = self.classifier.features_["genotypes"], self._encoder("genotypes").means_ / 2
-        per_copy = self.classifier.fused_.coef["genotypes"] / np.maximum(features.high - features.low, 1)
+        features = self.classifier.features_["genotypes"]
+        means, scored = features.encoder.means_, isinstance(features.encoder, GeneticScore)
+        per_copy = (
+            features.encoder.weights_
+            if scored
+            else self.classifier.fused_.coef["genotypes"] / np.maximum(features.high - features.low, 1)
+        )
         found = align_model(
-            variants.with_columns(frequency=frequency),
-            per_copy * np.sqrt(2 * frequency * (1 - frequency)),
+            variants.with_columns(frequency=means / 2),
+            per_copy * np.sqrt(means * (2 - means)),
             cohort,
             min_weight=min_weight,
             other_build=other_build,
         )
-        counts = np.full((cohort.samples.height, len(frequency)), -1, np.int8)
-        counts[:, found.matched] = cohort.genotypes.take(found.row[found.matched]).dosages()
-        values = features.scale(
-            np.where(counts < 0, 2 * frequency, np.where(found.swapped, 2 - counts, counts))
-        )
-        values[(counts < 0).all(axis=1)] = np.nan
-        return values
+        present, swapped = found.matched, found.swapped[found.matched]
+        genotypes = cohort.genotypes.take(found.row[present])
+        if scored:
+            centres = np.where(swapped, 2 - means[present], means[present])
+            values = centred_score(genotypes, centres, np.where(swapped, -1, 1) * per_copy[present])
+        else:
+            values, counts = np.tile(means, (genotypes.n_samples, 1)), genotypes.dosages()
+            values[:, present] = np.where(counts < 0, means[present], np.where(swapped, 2 - counts, counts))
+        values[genotypes.sample_counts()[:, 1] == genotypes.n_variants] = np.nan
+        return features.scale(values)
 
     def _clinical_values(self, people: People, samples: pl.DataFrame) -> Matrix:
         variables = self._encoder("clinical").variables_
@@ -193,6 +201,8 @@ class FusionModel:
             else:
                 assert self.variants is not None
                 own = {"variants": self.variants.to_dict(as_series=False), "means": features.encoder.means_}
+                if isinstance(features.encoder, GeneticScore):
+                    own["score_weights"] = features.encoder.weights_
             ranges = {"low": features.low, "high": features.high}
             sources[name] = {"weight": self.weights[name], "coef": fitted.fused_.coef[name], **ranges, **own}
         content = {
@@ -229,7 +239,9 @@ class FusionModel:
         coef, weights = {}, {}
         for name, saved in content["sources"].items():
             encoder: Any = {"clinical": _clinical, "genotypes": _genotypes, "images": _images}[name](saved)
-            count = len(encoder.means_ if name == "genotypes" else encoder.get_feature_names_out())
+            count = len(
+                encoder.means_ if isinstance(encoder, VariantEncoder) else encoder.get_feature_names_out()
+            )
             coef[name], low, high = _numbers([saved["coef"], saved["low"], saved["high"]], 3, count)
             fitted.features_[name], weights[name] = Features(encoder, low, high), float(saved["weight"])
             if name == "genotypes":
@@ -258,10 +270,12 @@ def _clinical(saved: dict[str, Any]) -> ClinicalEncoder:
     return encoder
 
 
-def _genotypes(saved: dict[str, Any]) -> VariantEncoder:
-    encoder = VariantEncoder()
-    encoder.means_ = np.array(saved["means"], float)
-    encoder.n_features_in_, encoder.support_ = len(encoder.means_), np.arange(len(encoder.means_))
+def _genotypes(saved: dict[str, Any]) -> VariantEncoder | GeneticScore:
+    encoder, count = GeneticScore() if "score_weights" in saved else VariantEncoder(), len(saved["means"])
+    encoder.means_, encoder.support_ = _numbers(saved["means"], count), np.arange(count)
+    encoder.n_features_in_ = count
+    if isinstance(encoder, GeneticScore):
+        encoder.weights_ = _numbers(saved["score_weights"], count)
     return encoder
 
 

@@ -76,6 +76,7 @@ def validate(
     splits: list[Split],
     encoders: Mapping[str, Any],
     *,
+    families: NDArray[Any] | None = None,
     C: float | str = "auto",
     p: float = 1.0,
     specificity: float = 0.85,
@@ -85,12 +86,12 @@ def validate(
 
     def run(split: Split) -> dict[str, tuple[Matrix, dict[str, Any]]]:
         training = ~split.test
-        features, blocks = encode(encoders, people[training], is_case[training])
+        features, blocks = encode(encoders, people, is_case, families, training)
         tested, truth = values_of(features, people[split.test]), is_case[split.test]
         results = {}
         for label, subset in subsets(names).items():
-            balanced = {name: blocks[name][split.balanced[training]] for name in subset}
-            fused = Fused.learn(balanced, is_case[split.balanced], C, p)
+            chosen = {name: blocks[name] for name in subset}
+            fused = Fused.learn(chosen, is_case[training], C, p, split.balanced[training])
             score = fused.score(tested)
             sensitivity = metrics.sensitivity_at(truth, score, specificity)
             results[label] = (
@@ -102,7 +103,7 @@ def validate(
                     "auc": metrics.auc(truth, score),
                     "sensitivity": sensitivity,
                     "balanced_accuracy": (sensitivity + specificity) / 2,
-                    "features": sum(block.shape[1] for block in balanced.values()),
+                    "features": sum(block.shape[1] for block in chosen.values()),
                     **{f"weight_{name}": fused.weights.get(name) for name in names},
                 },
             )

@@ -130,10 +130,9 @@ def _model(report: Page, study: "FusionStudy") -> None:
         else None,
     )
     if study.settings["selection"]:
-        found = study.folds.filter(sources="genotypes")["features"]
         report.text(
-            f"No known variants were given, so variants were selected within each training half: from "
-            f"{found.min()!s} to {found.max()!s} of them. With none, the genotypes have an AUC of 0.5."
+            "No known variants were given. The genotypes are one feature, the score of an SVM ensemble that "
+            "selects and weighs variants within each training half. The command snpcore run names the loci."
         )
 
 
@@ -168,7 +167,9 @@ def _methods(study: "FusionStudy") -> str:
             f"{settings['tag_kb']:g} kb, r² ≥ {settings['tag_r2']:g})" * (tags > 0) + "."
         )
     if settings["selection"]:
-        sentences.append("Variants were selected within each training set by an ensemble of sparse SVMs.")
+        sentences.append(
+            "Within each training set, an SVM ensemble selected and weighed variants as one score."
+        )
     if "images" in study.weights:
         detectors = " and ".join(f"{name.title()}-Laplace" for name in settings["detectors"])
         sentences.append(
@@ -177,7 +178,8 @@ def _methods(study: "FusionStudy") -> str:
         )
     penalty = "learnt with the weights" if settings["C"] == "auto" else f"C = {settings['C']:g}"
     sentences += [
-        "Features were scaled to [0, 1], and one linear kernel for each source was weighted by group-lasso "
+        "Features were scaled to [0, 1] and divided by √(variance + 0.01). "
+        "One linear kernel for each source was weighted by group-lasso "
         f"multiple kernel learning (Xu et al. 2010; p = {settings['norm']:g}, the SVM's penalty {penalty}).",
         f"Accuracy is the mean of {settings['repeats']} × 2-fold cross-validation with balanced training "
         f"sets and families kept whole (seed {settings['seed']}). Combinations were compared by the "

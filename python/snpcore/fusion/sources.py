@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from snpcore.errors import InputError
+from snpcore.folds import family_folds
 from snpcore.fusion.solver import Matrix
-from snpcore.genotypes import Genotypes
+from snpcore.genotypes import Genotypes, frequency
+from snpcore.products import Standardized
+
+SCORE_FOLDS = 3
 
 
 def _height(data: Any) -> int:
@@ -55,19 +59,16 @@ class VariantEncoder(TransformerMixin, BaseEstimator):
     """Allele counts, with a missing call (NaN or negative) at the training mean.
 
     With a `selector`, such as `StableSVM()`, only the variants that it picks on the training people are kept.
-    `fit_params` go to its `fit`.
     """
 
-    def __init__(self, selector: Any = None, fit_params: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, selector: Any = None) -> None:
         self.selector = selector
-        self.fit_params = fit_params
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.n_features_in_ = np.shape(X)[1]
         self.support_ = np.arange(self.n_features_in_)
         if self.selector is not None:
-            fitted = clone(self.selector).fit(X, y, **(self.fit_params or {}))
-            self.support_ = np.flatnonzero(fitted.get_support())
+            self.support_ = np.flatnonzero(clone(self.selector).fit(X, y).get_support())
         counts = self._counts(X)
         called = counts >= 0
         self.means_ = np.where(called, counts, 0).sum(axis=0) / np.maximum(called.sum(axis=0), 1)
@@ -86,6 +87,58 @@ class VariantEncoder(TransformerMixin, BaseEstimator):
         return np.asarray(X)[:, self.support_].astype(float)
 
 
+class GeneticScore(TransformerMixin, BaseEstimator):
+    """All variants as one feature: the centred log odds of `StableSVM`s, which pick and weigh them.
+
+    Variants that were picked for fitting the training people look better in them than they are, and would
+    win too much weight against other sources. So three ensembles are fitted, each without a third of the
+    families. `fit_transform` gives a training person the score of the one that never saw them, and
+    `transform` gives new people the mean of the three. `chromosomes` names each variant's.
+    """
+
+    def __init__(self, selector: Any = None, chromosomes: Any = None) -> None:
+        self.selector = selector
+        self.chromosomes = chromosomes
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        self.fit_transform(X, y, groups)
+        return self
+
+    def fit_transform(self, X: Any, y: Any, groups: Any = None) -> Matrix:
+        genotypes, y = _packed(X), np.asarray(y)
+        families = np.arange(len(y)) if groups is None else np.asarray(groups)
+        fold = family_folds(y == y.max(), families, SCORE_FOLDS, np.random.default_rng(0))
+        means = np.nan_to_num(2 * frequency(genotypes.counts()))
+        scores, total = np.zeros((len(y), 1)), np.zeros(len(means))
+        for held in (fold == k for k in np.unique(fold) if len(np.unique(y[fold != k])) == 2):
+            fitted = clone(self.selector).fit(
+                genotypes.take(samples=~held), y[~held], groups=families[~held], chromosomes=self.chromosomes
+            )
+            scores[held] = centred_score(genotypes.take(samples=held), means, fitted.coef_[0])
+            total += fitted.coef_[0]
+        self.support_ = np.flatnonzero(total)
+        self.weights_, self.means_ = total[self.support_] / SCORE_FOLDS, means[self.support_]
+        return scores
+
+    def transform(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return centred_score(_packed(X).take(self.support_), self.means_, self.weights_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        return np.array(["genetic score"], object)
+
+
+def _packed(X: Any) -> Genotypes:
+    return X if isinstance(X, Genotypes) else Genotypes.from_dosages(X)
+
+
+def centred_score(genotypes: Genotypes, means: Matrix, weights: Matrix) -> Matrix:
+    """People × 1: Σ weight × (copies − mean), to which a missing call adds nothing."""
+    if not len(weights):
+        return np.zeros((genotypes.n_samples, 1))
+    return Standardized(genotypes, means, np.ones(len(means))).dot(weights[:, None])
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """A source's fitted encoder, and the training range of each feature, which maps it to [0, 1]."""
@@ -95,10 +148,13 @@ class Features:
     high: Matrix
 
     @classmethod
-    def learn(cls, encoder: Any, data: Any, is_case: NDArray[np.bool_]) -> tuple[Self, Matrix]:
+    def learn(
+        cls, encoder: Any, data: Any, is_case: NDArray[np.bool_], families: NDArray[Any] | None
+    ) -> tuple[Self, Matrix]:
         """The features as learnt from these people, and these people's values."""
         encoder = clone(encoder)
-        values = np.asarray(encoder.fit_transform(data, is_case.astype(int)), float)
+        groups = {"groups": families} if has_fit_parameter(encoder, "groups") else {}
+        values = np.asarray(encoder.fit_transform(data, is_case.astype(int), **groups), float)
         features = cls(encoder, values.min(axis=0), values.max(axis=0))
         return features, features.scale(values)
 
