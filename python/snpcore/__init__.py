@@ -10,6 +10,7 @@ _HOMES = {
     "_core": ["__version__"],
     "errors": ["InputError"],
     "cohort": ["Cohort"],
+    "genotypes": ["Genotypes"],
     "inputs": ["read", "convert"],
     "quality": ["qc", "kinship"],
     "linkage": ["dedup", "ld_edges", "prune"],
@@ -23,7 +24,7 @@ _HOMES = {
     "demonstration": ["demo"],
     "biology": ["annotate", "enrich", "liftover", "pathway_network", "resources"],
     "fusion": ["fuse", "FusionClassifier", "GroupLassoMKL", "VisualWords", "ClinicalEncoder"],
-    "network": ["prioritize", "random_search"],
+    "network": ["prioritize", "random_search", "read_network"],
     "mendelian": ["smr"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

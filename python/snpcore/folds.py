@@ -44,7 +44,9 @@ def held_out_share(y: Array, families: Array | None, share: float, rng: np.rando
     wanted = np.clip(np.round(share * members.sum(axis=0)), 1, None)
     held = np.zeros(len(members), bool)
     for group in rng.permutation(len(members)):
-        if np.abs(wanted - members[group]).sum() < np.abs(wanted).sum():
+        if np.sum((wanted - members[group]) ** 2) < np.sum(wanted**2) and np.all(
+            members[group] <= 2 * wanted + 1
+        ):
             held[group] = True
             wanted -= members[group]
     return held[family]

@@ -26,11 +26,19 @@ class Scores:
     genetic: Array
 
 
+def _overlap(plan: Plan) -> float:
+    """What a standard error must be multiplied by, as each fold trains the models that score the others.
+
+    That doubles the variance where there is no signal, and the rest allows for the skew that comes with it.
+    """
+    return 1.55 if len(plan.held_out) > 1 else 1.0
+
+
 def signal_p_value(problem: Problem, plan: Plan, genetic: Array) -> float:
     """One-sided: do held-out scores go with the status, beyond covariates and ancestry?
 
     Within each fold, score and status lose what the fixed effects explain. Their products are summed, with
-    the variance taken by family. Each fold trains the models of the others, which up to doubles the variance.
+    the variance taken by family.
     """
     products = np.zeros(len(genetic))
     for held in plan.held_out:
@@ -42,7 +50,7 @@ def signal_p_value(problem: Problem, plan: Plan, genetic: Array) -> float:
         products[plan.scored],
         None if problem.families is None else problem.families[plan.scored],
     )
-    se = metrics.standard_error(products - products.mean(), families) * np.sqrt(min(len(plan.held_out), 2))
+    se = metrics.standard_error(products - products.mean(), families) * _overlap(plan)
     return float(max(ndtr(-products.sum() / se), np.finfo(float).tiny)) if se > 0 else 1.0
 
 
@@ -71,15 +79,21 @@ def evaluate(
         [metrics.auc(y, s) for s in clumped],
     )
     influence, classes = metrics.auc_influence(y, whole), np.bincount(y)[::-1]
-    low, high = metrics.auc_interval(auc, SPREAD * metrics.standard_error(influence, families), *classes)
-    reach = Z_95 * metrics.standard_error(influence - metrics.auc_influence(y, plain), families)
+    low, high = metrics.auc_interval(
+        auc, _overlap(plan) * metrics.standard_error(influence, families), *classes
+    )
+    reach = (
+        Z_95 * _overlap(plan) * metrics.standard_error(influence - metrics.auc_influence(y, plain), families)
+    )
+    # Pooled over folds, a model with nothing to learn from scores a little under chance.
+    gain = auc - max(plain_auc, 0.5)
     best = int(np.argmax(clumped_auc))
     summary = {
         "auc": auc,
         "auc_ci": [low, min(1.0, high + max(growth, 0))],
         "auc_covariates": plain_auc,
-        "auc_gain": auc - plain_auc,
-        "auc_gain_ci": [auc - plain_auc - reach, auc - plain_auc + reach],
+        "auc_gain": gain,
+        "auc_gain_ci": [gain - reach, gain + reach],
         "p_value": signal_p_value(problem, plan, genetic),
         **metrics.Confusion.of(y, whole > 0).summary(),
         "calibration": metrics.calibration(y, probability[scored]),
@@ -94,6 +108,3 @@ def evaluate(
         "n_held_out": int(scored.sum()),
     }
     return summary, {"score": score, "probability": probability}
-
-
-SPREAD = 1.0

@@ -1,0 +1,377 @@
+//! Every kernel, on every instruction set of this CPU, against its plain definition.
+
+use snpcore_core::products::Standardized;
+use snpcore_core::simd::Backend;
+use snpcore_core::store::BED_MAGIC;
+use snpcore_core::{
+    Error, Genotypes, Stop, counts, dedup, graph, hardy_weinberg, kinship, ld, logistic,
+};
+
+/// Variants × samples of allele counts, -1 for missing.
+type Calls = Vec<Vec<i8>>;
+
+/// Each variant is rare, common, or a noisy or swapped copy of the one before.
+fn calls(samples: usize, variants: usize, missing: f64, seed: u64) -> Calls {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut rows: Calls = Vec::new();
+    for _ in 0..variants {
+        let (frequency, noise) = (
+            random.f64().powi(3),
+            [0.0, 0.02, 0.1, 1.0][random.usize(..4)],
+        );
+        let swapped = random.bool();
+        let row = (0..samples).map(|sample| match rows.last().map(|row| row[sample]) {
+            Some(-1) if noise == 0.0 => -1,
+            _ if noise > 0.0 && random.f64() < missing => -1,
+            Some(call) if call >= 0 && random.f64() >= noise => {
+                if swapped {
+                    2 - call
+                } else {
+                    call
+                }
+            }
+            _ => i8::from(random.f64() < frequency) + i8::from(random.f64() < frequency),
+        });
+        rows.push(row.collect());
+    }
+    rows
+}
+
+fn pack(calls: &Calls) -> Genotypes {
+    Genotypes::from_dosages(calls[0].len(), calls.len(), |i, j| calls[j][i]).unwrap()
+}
+
+/// Runs `check` on shapes around the edges of words and tiles, as whole sets and as subsets.
+fn for_each_case(check: impl Fn(&Calls, &Genotypes, &Stop)) {
+    let shapes = [
+        (1, 3),
+        (5, 9),
+        (32, 64),
+        (63, 65),
+        (65, 130),
+        (300, 70),
+        (1100, 50),
+        (20, 4200),
+    ];
+    for (seed, (samples, variants)) in (0..).zip(shapes) {
+        for missing in [0.0, 0.2] {
+            let whole = calls(samples, variants, missing, seed);
+            let keep: Vec<bool> = (0..samples).map(|i| i % 3 != 1 && i % 7 != 5).collect();
+            let chosen: Vec<u32> = (0..variants as u32).filter(|j| j % 5 != 2).collect();
+            let kept = |row: &Vec<i8>| {
+                row.iter()
+                    .zip(&keep)
+                    .filter(|x| *x.1)
+                    .map(|x| *x.0)
+                    .collect()
+            };
+            let part: Calls = chosen.iter().map(|&j| kept(&whole[j as usize])).collect();
+            for backend in Backend::available() {
+                let genotypes = pack(&whole).with_backend(backend);
+                check(&whole, &genotypes, &Stop::default());
+                let view = genotypes
+                    .take_variants(&chosen)
+                    .unwrap()
+                    .take_samples(&keep)
+                    .unwrap();
+                check(&part, &view, &Stop::default());
+            }
+        }
+    }
+}
+
+fn shared(a: impl Iterator<Item = i8>, b: impl Iterator<Item = i8>) -> Vec<(f64, f64)> {
+    let both = a.zip(b).filter(|&(x, y)| x >= 0 && y >= 0);
+    both.map(|(x, y)| (f64::from(x), f64::from(y))).collect()
+}
+
+fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    for (a, b) in found.iter().zip(expected) {
+        let same = (a - b).abs() <= tolerance * (1.0 + b.abs()) || (a.is_nan() && b.is_nan());
+        assert!(same, "{a} is not {b}");
+    }
+}
+
+#[test]
+fn calls_come_back_and_are_counted() {
+    for_each_case(|calls, genotypes, stop| {
+        assert_eq!(
+            genotypes.decoded(stop, |_| [2, -1, 1, 0]).unwrap(),
+            calls.concat()
+        );
+        assert_eq!(
+            genotypes.packed(stop).unwrap(),
+            pack(calls).packed(stop).unwrap()
+        );
+        let of_row =
+            |row: &Vec<i8>| [0, 1, 2, -1].map(|k| row.iter().filter(|&&x| x == k).count() as u32);
+        let by_variant: Vec<_> = calls.iter().flat_map(of_row).collect();
+        assert_eq!(counts::by_variant(genotypes, stop).unwrap(), by_variant);
+        let of_sample =
+            |i: usize| [1, -1].map(|k| calls.iter().filter(|row| row[i] == k).count() as u32);
+        let by_sample: Vec<_> = (0..calls[0].len()).flat_map(of_sample).collect();
+        assert_eq!(counts::by_sample(genotypes, stop).unwrap(), by_sample);
+    });
+}
+
+#[test]
+fn buckets_hold_exactly_the_copies() {
+    for_each_case(|calls, genotypes, stop| {
+        let first_copy = |row: &Vec<i8>| {
+            let swapped: Vec<i8> = row.iter().map(|&x| if x < 0 { x } else { 2 - x }).collect();
+            calls
+                .iter()
+                .position(|other| other == row || *other == swapped)
+                .unwrap() as u32
+        };
+        let first = dedup::first_in_bucket(&dedup::keys(genotypes, stop).unwrap());
+        assert_eq!(first, calls.iter().map(first_copy).collect::<Vec<_>>());
+        let p = calls.len();
+        let same = dedup::identical(&genotypes.slice(0..p - 1), &genotypes.slice(1..p), stop);
+        assert_eq!(
+            same.unwrap(),
+            first.windows(2).map(|w| w[0] == w[1]).collect::<Vec<_>>()
+        );
+    });
+}
+
+#[test]
+fn ld_edges_are_the_pairs_that_pass() {
+    for_each_case(|calls, genotypes, stop| {
+        let starts: Vec<u32> = (0..calls.len() as u32)
+            .map(|b| b.saturating_sub(19) / 3 * 3)
+            .collect();
+        let mut all = Vec::new();
+        for (b, &start) in starts.iter().enumerate().skip(2) {
+            for a in start as usize..b {
+                let pairs = shared(calls[a].iter().copied(), calls[b].iter().copied());
+                let sum = |f: fn(f64, f64) -> f64| pairs.iter().map(|&(x, y)| f(x, y)).sum::<f64>();
+                let (n, x, y) = (pairs.len() as f64, sum(|x, _| x), sum(|_, y| y));
+                let spreads = (n * sum(|x, _| x * x) - x * x) * (n * sum(|_, y| y * y) - y * y);
+                all.push((
+                    a as u32,
+                    b as u32,
+                    (n * sum(|x, y| x * y) - x * y).powi(2) / spreads,
+                ));
+            }
+        }
+        for min_r2 in [0.0, 0.5, 0.9, 1.0] {
+            let mut edges = ld::edges(genotypes, &starts, 2, min_r2, usize::MAX, stop).unwrap();
+            edges.sort_by_key(|edge| (edge.b, edge.a));
+            let expected: Vec<_> = all
+                .iter()
+                .copied()
+                .filter(|edge| edge.2 >= min_r2 - 1e-12)
+                .collect();
+            assert_eq!(
+                edges.iter().map(|e| (e.a, e.b, e.r2)).collect::<Vec<_>>(),
+                expected
+            );
+        }
+    });
+}
+
+#[test]
+fn kinship_and_distances_follow_their_definitions() {
+    for_each_case(|calls, genotypes, stop| {
+        let n = calls[0].len();
+        if n > 300 {
+            return;
+        }
+        let weights: Vec<f32> = (1..)
+            .take(calls.len().div_ceil(kinship::WEIGHT_RUN))
+            .map(|w| w as f32)
+            .collect();
+        let distances = kinship::distances(genotypes, &weights, stop).unwrap();
+        let mut all = Vec::new();
+        for b in 0..n {
+            for a in 0..b {
+                let between = |rows: &[Vec<i8>]| {
+                    let pairs =
+                        shared(rows.iter().map(|row| row[a]), rows.iter().map(|row| row[b]));
+                    let sum = |f: fn(f64, f64) -> f64| {
+                        pairs.iter().map(|&(x, y)| f(x, y)).sum::<f64>() as u32
+                    };
+                    let het = [
+                        sum(|x, _| f64::from(x == 1.0)),
+                        sum(|_, y| f64::from(y == 1.0)),
+                    ];
+                    [
+                        pairs.len() as u32,
+                        sum(|x, y| (x - y).powi(2)),
+                        het[0],
+                        het[1],
+                    ]
+                };
+                all.push((a as u32, b as u32, between(calls)));
+                let runs = || calls.chunks(kinship::WEIGHT_RUN).map(between).zip(&weights);
+                let total = |k: usize| {
+                    runs()
+                        .map(|(run, &w)| f64::from(run[k]) * f64::from(w))
+                        .sum::<f64>()
+                };
+                assert_close(
+                    &[f64::from(distances[b * n + a])],
+                    &[total(1) / total(0)],
+                    1e-6,
+                );
+            }
+        }
+        let (a, b): (Vec<u32>, Vec<u32>) = all.iter().map(|pair| (pair.0, pair.1)).unzip();
+        let listed = kinship::listed_pairs(genotypes, &a, &b, stop).unwrap();
+        assert_eq!(listed, all.iter().map(|pair| pair.2).collect::<Vec<_>>());
+        for (least, inbred) in [(0.1, None), (-0.2, None), (0.05, Some(0.7))] {
+            let mut close =
+                kinship::close_pairs(genotypes, least, inbred, usize::MAX, stop).unwrap();
+            close.sort_by_key(|pair| (pair.1, pair.0));
+            let expected = all
+                .iter()
+                .copied()
+                .filter(|pair| kinship::king(pair.2, inbred) >= least);
+            assert_eq!(close, expected.collect::<Vec<_>>());
+        }
+    });
+}
+
+#[test]
+fn products_equal_those_of_the_plain_matrix() {
+    for_each_case(|calls, genotypes, stop| {
+        let (n, p) = (calls[0].len(), calls.len());
+        let numbers = |count: usize| {
+            (0..count)
+                .map(|i| (i * 37 % 19) as f64 / 8.0 - 1.0)
+                .collect::<Vec<_>>()
+        };
+        let (center, scale) = (numbers(p), numbers(p + 3).split_off(3));
+        let entry = |i: usize, j: usize| match calls[j][i] {
+            -1 => 0.0,
+            call => (f64::from(call) - center[j]) * scale[j],
+        };
+        let table = |rows: usize, columns: usize, cell: &dyn Fn(usize, usize) -> f64| {
+            (0..rows * columns)
+                .map(|at| cell(at / columns, at % columns))
+                .collect::<Vec<_>>()
+        };
+        let x = Standardized::new(genotypes, &center, &scale).unwrap();
+        let narrow = |values: &[f64]| values.iter().map(|&v| v as f32).collect::<Vec<_>>();
+        let (center32, scale32) = (narrow(&center), narrow(&scale));
+        let x32 = Standardized::new(genotypes, &center32, &scale32).unwrap();
+        let widen = |values: Vec<f32>| values.into_iter().map(f64::from).collect::<Vec<_>>();
+        for k in [1, 33, 81] {
+            let (a, w) = (numbers(n * k), numbers(p * k));
+            let xta = table(p, k, &|j, c| {
+                (0..n).map(|i| entry(i, j) * a[i * k + c]).sum()
+            });
+            assert_close(&x.transposed_dot(&a, k, stop).unwrap(), &xta, 1e-12);
+            assert_close(
+                &widen(x32.transposed_dot(&narrow(&a), k, stop).unwrap()),
+                &xta,
+                1e-4,
+            );
+            let xw = table(n, k, &|i, c| {
+                (0..p).map(|j| entry(i, j) * w[j * k + c]).sum()
+            });
+            assert_close(&x.dot(&w, k, stop).unwrap(), &xw, 1e-12);
+            assert_close(&widen(x32.dot(&narrow(&w), k, stop).unwrap()), &xw, 1e-4);
+        }
+        if n <= 300 {
+            let gram = table(n, n, &|a, b| {
+                (0..p).map(|j| entry(a, j) * entry(b, j)).sum()
+            });
+            assert_close(&x.gram(stop).unwrap(), &gram, 1e-12);
+        }
+        let squares = table(p, n, &|j, i| entry(i, j).powi(2));
+        assert_close(&x.squared().transposed(stop).unwrap(), &squares, 1e-12);
+    });
+}
+
+#[test]
+fn logistic_scan_of_a_two_by_two_table_gives_its_odds_ratio() {
+    let cells = [
+        (1, 1.0, 30),
+        (1, 0.0, 10),
+        (0, 1.0, 25),
+        (0, 0.0, 50),
+        (-1, 1.0, 7),
+    ];
+    let people = cells
+        .iter()
+        .flat_map(|&(call, y, count)| vec![(call, y); count]);
+    let (row, y): (Vec<i8>, Vec<f64>) = people.unzip();
+    let separating = y.iter().map(|&y| y as i8).collect();
+    let se = (1.0 / 30.0 + 1.0 / 10.0 + 1.0 / 25.0 + 1.0 / 50.0f64).sqrt();
+    let (ones, zeros) = (vec![1.0; y.len()], vec![0.0; y.len()]);
+    let genotypes = pack(&vec![row, separating, vec![2; y.len()]]);
+    for backend in Backend::available() {
+        let found = logistic::scan(
+            &genotypes.clone().with_backend(backend),
+            &y,
+            &ones,
+            &zeros,
+            &Stop::default(),
+        );
+        assert_close(
+            &found.unwrap(),
+            &[6f64.ln(), se, f64::NAN, f64::NAN, f64::NAN, f64::NAN],
+            1e-5,
+        );
+    }
+}
+
+#[test]
+fn hardy_weinberg_has_its_known_value() {
+    assert!((hardy_weinberg::autosomal([12, 26, 62]) - 0.00304896).abs() < 1e-8);
+    assert_eq!(hardy_weinberg::autosomal([0, 0, 0]), 1.0);
+    assert_eq!(hardy_weinberg::autosomal([50_000, 0, 50_000]), 0.0);
+}
+
+#[test]
+fn components_are_named_by_their_lowest_node() {
+    assert_eq!(
+        graph::components(6, &[5, 3, 4], &[3, 1, 2]).unwrap(),
+        [0, 1, 2, 1, 2, 1]
+    );
+    assert!(graph::components(2, &[0], &[2]).is_err());
+}
+
+#[test]
+fn files_read_as_memory_does_and_a_cut_file_is_an_error() {
+    let (calls, stop) = (calls(2001, 900, 0.05, 9), &Stop::default());
+    let path = std::env::temp_dir().join(format!("snpcore-kernels-{}.bed", std::process::id()));
+    let bytes = [&BED_MAGIC[..], &pack(&calls).packed(stop).unwrap()].concat();
+    std::fs::write(&path, &bytes).unwrap();
+    let file = Genotypes::open_bed(&path, 2001, 900).unwrap();
+    let joined = Genotypes::concat(&[file.clone(), file.slice(5..9), file.clone()], stop).unwrap();
+    let rows = [899, 900, 3, 4, 4, 400, 904, 1803, 0];
+    let expected = [899, 5, 3, 4, 4, 400, 0, 899, 0]
+        .map(|j| calls[j].clone())
+        .concat();
+    let decoded = |genotypes: &Genotypes| genotypes.decoded(stop, |_| [2, -1, 1, 0]);
+    assert_eq!(
+        decoded(&joined.take_variants(&rows).unwrap()).unwrap(),
+        expected
+    );
+    assert_eq!(decoded(&file).unwrap(), calls.concat());
+    assert!(matches!(
+        Genotypes::open_bed(&path, 2001, 901),
+        Err(Error::Input(_))
+    ));
+    std::fs::write(&path, &bytes[..1000]).unwrap();
+    assert!(matches!(decoded(&file), Err(Error::Io(..))));
+    std::fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn a_raised_stop_ends_the_work() {
+    let (genotypes, stop) = (pack(&calls(40, 40, 0.0, 1)), Stop::default());
+    stop.raise();
+    assert!(matches!(
+        counts::by_variant(&genotypes, &stop),
+        Err(Error::Stopped)
+    ));
+    assert!(matches!(
+        ld::edges(&genotypes, &[0; 40], 0, 0.5, 999, &stop),
+        Err(Error::Stopped)
+    ));
+}
