@@ -404,6 +404,12 @@ def test_users_text_stays_text_and_an_earlier_run_leaves_nothing_behind(small, t
     assert not (tmp_path / "known.tsv").exists()
 
 
+def test_the_results_of_a_run_are_not_replaced(small, tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(InputError, match="results of `snpcore run`"):
+        snpcore.fuse(small.pheno, clinical=small.clinical, out=tmp_path)
+
+
 def test_without_opencv_only_images_are_refused(small, tmp_path):
     small.pheno.join(small.clinical, on="IID").rename({"myopia": "status"}).write_csv(tmp_path / "all.csv")
     for name in small.ids:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from snpcore import compute, output
+from snpcore import compute
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
 from snpcore.fusion import protocol, screening
@@ -21,7 +21,7 @@ from snpcore.fusion.mkl import check_kernel_size, check_penalties
 from snpcore.fusion.model import VARIANT_COLUMNS, FusionModel
 from snpcore.fusion.roster import Roster
 from snpcore.fusion.sources import Sources
-from snpcore.fusion.study import FILES, FusionStudy
+from snpcore.fusion.study import FusionStudy, check_destination
 from snpcore.fusion.words import POINTS, Described, VisualWords, points_of
 from snpcore.inputs import read, read_people, read_status
 from snpcore.inputs.people import as_list
@@ -32,6 +32,7 @@ log = logging.getLogger("snpcore")
 
 MOST_REPEATS = 1000
 MOST_WORDS = 5000
+READ_KEYWORDS = {"keep", "remove", "extract", "exclude", "chr", "hard_call_threshold", "variants", "samples"}
 
 
 def fuse(
@@ -71,7 +72,7 @@ def fuse(
 
     Args:
         pheno, pheno_name, case, control: the status, as in `snpcore.read`. Without `pheno`, the genotypes'.
-        genotypes: a `Cohort`, or anything that `snpcore.read` takes. Further keywords go to `snpcore.read`.
+        genotypes: a `Cohort`, or anything that `snpcore.read` takes. Its selections, such as `keep`, pass on.
         clinical: a table of ids and variables. `clinical_name` picks columns, and `categorical` names those
             whose numbers are codes. Variables, then people, with over `max_missing` missing are dropped.
         images: a folder of files named by IID, a table of IID and file, or a dict of IID to files. With
@@ -92,7 +93,10 @@ def fuse(
         **{"trait": as_list(trait), "tag_kb": tag_kb, "tag_r2": tag_r2},
         "selection": genotypes is not None and known is None,
     }
+    settings = {name: np.asarray(value).tolist() for name, value in settings.items()}
     _check_settings(settings)
+    if unknown := sorted(set(reading) - READ_KEYWORDS):
+        raise TypeError(f"fuse() got an unexpected keyword argument {unknown[0]!r}")
     if genotypes is None and clinical is None and images is None and image_table is None:
         raise InputError("give at least one source: --genotypes, --clinical or --images")
     _check_needs("genotypes", genotypes, known=known, **reading)
@@ -100,7 +104,7 @@ def fuse(
     _check_needs("clinical", clinical, clinical_name=clinical_name, categorical=categorical)
     inputs = _paths(pheno, genotypes, clinical, images, image_table, known, genes, reference)
     if out is not None:
-        output.check_folder(out, FILES, inputs=inputs)
+        check_destination(out, inputs)
 
     with compute.limits(threads):
         status = {"pheno_name": pheno_name, "case": case, "control": control}
@@ -112,7 +116,7 @@ def fuse(
             files = None
         screened = None
         if clinical is not None:
-            names, coded = _split(clinical_name), _split(categorical)
+            names, coded = as_list(clinical_name), as_list(categorical)
             status_name = _status_name(pheno, cohort, status)
             screened = _read_clinical(clinical, roster, status_name, names, coded, max_missing)
         if C != "auto":
@@ -128,15 +132,11 @@ def fuse(
         data: dict[str, Any] = {}
         encoders: dict[str, Any] = {}
         if screened is not None:
-            data["clinical"], encoders["clinical"] = (
-                screened.frame.filter(used),
-                ClinicalEncoder(max_missing=1),
-            )
+            data["clinical"] = screened.frame.filter(used)
+            encoders["clinical"] = ClinicalEncoder(max_missing=1)
         if genetics is not None:
-            data["genotypes"], encoders["genotypes"] = (
-                genetics.cohort.genotypes.take(samples=used),
-                genetics.encoder,
-            )
+            data["genotypes"] = genetics.cohort.genotypes.take(samples=used)
+            encoders["genotypes"] = genetics.encoder
         if described is not None:
             data["images"] = [described[row] for row in np.flatnonzero(used)]
             encoders["images"] = VisualWords(words, detectors=detectors, random_state=seed)
@@ -196,10 +196,6 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _split(names: object) -> list[str]:
-    return [part.strip() for name in as_list(names) for part in name.split(",") if part.strip()]
-
-
 def _paths(*options: Any) -> list[str]:
     items = [
         item for option in options for item in (option if isinstance(option, list | tuple) else [option])
@@ -237,8 +233,9 @@ def _status_name(pheno: Source, cohort: Cohort | None, status: dict[str, Any]) -
 def _read_clinical(
     source: Source, roster: Roster, status_name: str, names: list[str], coded: list[str], max_missing: float
 ) -> screening.Screened:
-    known = ["age", "sex", "gender", status_name, *names, *coded]
-    people = read_people(source, roster.samples, known, name="clinical")
+    known = ["age", "sex", "gender", status_name, *names, *coded, *",".join(names + coded).split(",")]
+    people = read_people(source, roster.samples, filter(None, known), name="clinical")
+    names, coded = (screening.columns_named(people.table, given) for given in (names, coded))
     columns, left_out = screening.columns_of(people, names, status_name)
     rows = people.align(roster.samples, columns)
     roster.drop(rows.lines.is_null().filter(roster.used), "no clinical data")

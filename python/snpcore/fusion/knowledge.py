@@ -92,15 +92,13 @@ def _read(
     else:
         listed, own_build = read_variant_list(table.frame if trait_columns else source)
 
-    moved = builds.moved(listed, variants)
+    items, moved = _items(listed), builds.moved(listed, variants)
     if moved or (moved is None and not own_build.fits(build)):
         log.warning(
             f"{table.name}: it is on another genome build than the genotypes, so only ids are matched"
         )
-        return _items(listed).with_columns(pl.lit(None).alias(c) for c in list(ITEMS)[1:]).cast(ITEMS), bool(
-            trait_columns
-        )
-    return _items(listed), bool(trait_columns)
+        items = items.select("known", chrom=None, start=None, end=None).cast(ITEMS)
+    return items, bool(trait_columns)
 
 
 def _of_traits(table: Table, columns: list[str], traits: Sequence[str]) -> Table:
@@ -122,9 +120,8 @@ def _of_traits(table: Table, columns: list[str], traits: Sequence[str]) -> Table
         similar = names.filter(names.str.contains_any(starts, ascii_case_insensitive=True))
         examples = shown((similar if len(similar) else names).unique(maintain_order=True))
         raise InputError(f"{table.name}: no trait has the words {shown(traits)}; it has {examples}")
-    log.info(
-        f"{table.name}: traits {shown(chosen.frame[columns[0]].drop_nulls().unique(maintain_order=True), 12)}"
-    )
+    found = chosen.frame[columns[0]].drop_nulls().unique(maintain_order=True)
+    log.info(f"{table.name}: traits {shown(found, 12)}")
     return chosen
 
 

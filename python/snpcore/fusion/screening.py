@@ -46,10 +46,16 @@ class Screened:
         return tests.join(self.fates, on="variable", how="full", coalesce=True, maintain_order="left_right")
 
 
+def columns_named(table: Table, names: Sequence[str]) -> list[str]:
+    """The columns that the user means by `names`, each a name or several between commas."""
+    parts = (part for name in names for part in ([name] if table.find(name) else name.split(",")))
+    return list(dict.fromkeys(table.require(part.strip()) for part in parts if part.strip()))
+
+
 def columns_of(people: People, names: Sequence[str], status_name: str) -> tuple[list[str], dict[str, str]]:
     """The columns to read: `names`, or else all but ids and the status. And why each other is left out."""
     if names:
-        return list(dict.fromkeys(map(people.table.require, names))), {}
+        return list(names), {}
     reasons = dict.fromkeys(map(name_key, [*ID_NAMES, "pat", "mat"]), "an id")
     reasons |= dict.fromkeys(map(name_key, [*STATUS_NAMES, status_name]), "the status")
     left_out = {name: reasons[name_key(name)] for name in people.value_columns if name_key(name) in reasons}
@@ -71,9 +77,10 @@ def screen(
     Unless the user `named` the columns, one that gives the status away is dropped too: it would score a
     perfect AUC, and is nearly always the diagnosis under another name.
     """
-    coded = set(map(rows.require, categorical))
     typed = [typed_column(rows, name) for name in columns]
-    everyone = pl.DataFrame([as_levels(c) if c.dtype == pl.String or c.name in coded else c for c in typed])
+    everyone = pl.DataFrame(
+        [as_levels(c) if c.dtype == pl.String or c.name in categorical else c for c in typed]
+    )
     if everyone.is_empty():
         raise InputError(
             f"{rows.name}: it has no clinical variables; its columns are {shown(rows.columns, 12)}"

@@ -1,12 +1,15 @@
 """What `fuse` returns, and the folder that it is saved as."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from snpcore import _core, output
+from snpcore.errors import InputError
 from snpcore.fusion.model import FORMAT_VERSION, FusionModel
 from snpcore.fusion.report import page
 from snpcore.fusion.solver import Matrix
@@ -14,6 +17,15 @@ from snpcore.model import write_json
 
 TABLES = ("comparison", "differences", "folds", "samples", "features", "clinical", "known")
 FILES = (*(f"{name}.tsv" for name in TABLES), "model.json", "metrics.json", "report.html")
+
+
+def check_destination(folder: str | os.PathLike[str], inputs: Sequence[str]) -> None:
+    """Refuse a folder that the results cannot go in."""
+    if Path(folder, "run.json").expanduser().exists():
+        raise InputError(
+            f"{folder}: it holds results of `snpcore run`, whose model would be lost; choose another --out"
+        )
+    output.check_folder(folder, FILES, inputs=inputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +105,7 @@ class FusionStudy:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables, the model and the report, all or nothing."""
+        check_destination(folder, self.inputs)
         record = {"format_version": FORMAT_VERSION, "snpcore_version": _core.__version__, **self.metrics}
         record |= {"settings": self.settings, "inputs": self.inputs}
         with output.folder(folder, inputs=self.inputs, stale=FILES) as stage:
