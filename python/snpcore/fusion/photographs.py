@@ -37,15 +37,13 @@ class Points(NamedTuple):
 
 @contextmanager
 def serial_opencv() -> Iterator[None]:
-    """Hold OpenCV to one thread, as whole images are shared among ours. Its log would repeat our errors."""
-    threads, level = cv2.getNumThreads(), cv2.utils.logging.getLogLevel()
+    """Hold OpenCV to one thread, as whole images are shared among ours."""
+    threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
         yield
     finally:
         cv2.setNumThreads(threads)
-        cv2.utils.logging.setLogLevel(level)
 
 
 def _decoded(path: str | os.PathLike[str]) -> NDArray[Any]:
