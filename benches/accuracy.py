@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import accuracy_peers
 import numpy as np
 import polars as pl
-
-import accuracy_peers
 import snpcore
 from panels import ARCHITECTURES, TRAINING, PowerPanel, as_cohort, panel
 from snpcore.evaluation.metrics import auc

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-
 from snpcore.cohort import Cohort
 from snpcore.inputs import write_plink
 

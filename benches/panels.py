@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-
 from snpcore.cohort import Cohort
 from snpcore.genotypes import Genotypes
 

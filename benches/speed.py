@@ -1,13 +1,17 @@
 """Time every feature beside its peer: `python benches/speed.py [AREA ...]`."""
 
 import argparse
+import compileall
+import subprocess
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
+import snpcore
 from harness import Result, Timing
 
-AREAS = sorted(path.stem.removeprefix("speed_") for path in Path(__file__).parent.glob("speed_*.py"))
+MODULES = sorted(path.stem.removeprefix("speed_") for path in Path(__file__).parent.glob("speed_*.py"))
+AREAS = [*MODULES, "kernels"]
 COLUMNS = ["feature", "input", "Python", "command", "peer", "its time", "Python ratio", "command ratio"]
 
 
@@ -28,13 +32,23 @@ def main() -> None:
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)} (default: all)")
     parser.add_argument("--work", type=Path, help="a folder that keeps the generated inputs between runs")
     options = parser.parse_args()
+    areas = options.areas or AREAS
+    if unknown := set(areas) - set(AREAS):
+        parser.error(f"no such area: {', '.join(unknown)}")
+    # An installed package has its bytecode, and a checkout may not.
+    compileall.compile_dir(Path(snpcore.__file__).parent, quiet=1)
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     with tempfile.TemporaryDirectory() as scratch:
         work = options.work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
-        for area in options.areas or AREAS:
+        for area in (area for area in areas if area in MODULES):
             for result in import_module(f"speed_{area}").benchmarks(work):
                 print("|", " | ".join(_row(result)), "|", flush=True)
+    if "kernels" in areas:
+        print(flush=True)
+        subprocess.run(
+            ["cargo", "bench", "--quiet", "--bench", "limits"], cwd=Path(__file__).parent, check=True
+        )
 
 
 if __name__ == "__main__":

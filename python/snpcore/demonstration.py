@@ -1,6 +1,7 @@
 """A simulated study, run end to end."""
 
 import numpy as np
+import polars as pl
 
 from snpcore import compute, output
 from snpcore.biology import simulate_biology
@@ -14,14 +15,14 @@ PLANTED = 15
 RECOVERED_R2 = 0.2
 
 
-def recovered(simulation: Simulation, study: Study) -> int:
-    """How many of the planted variants the study's loci stand for."""
+def recovered(simulation: Simulation, loci: pl.DataFrame) -> int:
+    """How many of the planted variants the `loci` stand for."""
     ids = simulation.cohort.variants["variant_id"]
     planted, leads = (
         Standardized.unit(
             simulation.cohort.genotypes.take(ids.is_in(frame["variant_id"].implode()).to_numpy())
         ).transposed()
-        for frame in (simulation.truth, study.loci)
+        for frame in (simulation.truth, loci)
     )
     return int(np.any((planted @ leads.T / planted.shape[1]) ** 2 > RECOVERED_R2, axis=1).sum())
 
@@ -40,7 +41,7 @@ def demo(out: output.PathLike | None = None, *, seed: int = 1, threads: int | No
         )
         references = simulate_biology(simulation.cohort.variants, simulation.truth["variant_id"], seed)
         study = run(simulation.cohort, genes=references.genes, sets=references.sets, seed=seed)
-        found = recovered(simulation, study)
+        found = recovered(simulation, study.loci)
         study.provenance["note"] = f"This study is simulated. {found} of {PLANTED} planted loci came back."
         if out is not None:
             with output.folder(out, stale=BIOLOGY_FILES) as new:

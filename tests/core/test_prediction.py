@@ -45,12 +45,12 @@ def test_other_alleles_strands_ids_and_order_give_the_same_scores(simulation, st
     cohort, rng = simulation.cohort, np.random.default_rng(0)
     swap, flip, dosages = rng.random(4000) < 0.5, rng.random(4000) < 0.3, cohort.genotypes.dosages()
     variants = cohort.variants.with_columns(
-        a1=pl.when(swap).then("a2").otherwise("a1"),
-        a2=pl.when(swap).then("a1").otherwise("a2"),
+        a1=pl.when(pl.Series(swap)).then("a2").otherwise("a1"),
+        a2=pl.when(pl.Series(swap)).then("a1").otherwise("a2"),
         chrom="chr" + pl.col("chrom"),
         variant_id=pl.lit("."),
     ).with_columns(
-        pl.when(flip).then(pl.col(a).replace(list("ACGT"), list("TGCA"))).otherwise(a).alias(a)
+        pl.when(pl.Series(flip)).then(pl.col(a).replace(list("ACGT"), list("TGCA"))).otherwise(a).alias(a)
         for a in ("a1", "a2")
     )
     other = replace(

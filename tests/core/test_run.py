@@ -19,7 +19,7 @@ def with_status(cohort, status):
 
 
 def test_planted_loci_come_back(simulation, study):
-    assert recovered(simulation, study) == 4 and study.loci.height <= 5
+    assert recovered(simulation, study.loci) == 4 and study.loci.height <= 5
     assert study.loci["p"].is_sorted() and study.loci["q"].max() <= 0.1 and study.loci["stability"][0] == 1
     assert (
         study.loci.columns[:10]

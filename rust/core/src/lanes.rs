@@ -47,7 +47,7 @@ pub(crate) fn and(isa: Isa, a: Lanes, b: Lanes) -> Lanes {
 
 /// Adds to each lane of `total` the number of bits set in both `a` and `b`.
 #[inline(always)]
-pub(crate) fn count_shared(isa: Isa, total: &mut Lanes, a: Lanes, b: Lanes) {
+pub fn count_shared(isa: Isa, total: &mut Lanes, a: Lanes, b: Lanes) {
     *total = match isa {
         #[cfg(target_arch = "x86_64")]
         Isa::Avx512 => unsafe {
