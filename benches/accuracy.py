@@ -66,7 +66,7 @@ def null(work: Path, seeds: range) -> Iterator[dict]:
 
 
 def true_loci(dosages: np.ndarray, leads: np.ndarray, causal: np.ndarray) -> int:
-    """Leads with r² over 0.2 to a causal variant. Each causal variant counts once, for the first to claim it."""
+    """Leads with r² over 0.2 to a causal variant. Each causal variant counts once, for its first lead."""
     r2 = np.corrcoef(dosages[:, np.append(leads, causal)].T)[: len(leads), len(leads) :] ** 2
     claimed = np.zeros(len(causal), bool)
     for row in r2:

@@ -130,7 +130,7 @@ def thread_map(
 def distribute(
     function: Callable[..., R], tasks: Sequence[tuple[Any, ...]], label: str | None = None
 ) -> Iterator[R]:
-    """`function(*task)` of each task, in order, here or on Dask. Every pass over genotypes goes through this."""
+    """`function(*task)` of each task, in order, here or on Dask. Every pass over genotypes uses this."""
     client = _limits.get().client
     local = client is None or len(tasks) < 2
     results = (function(*task) for task in tasks) if local else _remote(client, function, tasks)

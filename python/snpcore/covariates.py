@@ -18,7 +18,7 @@ MAX_COLUMNS = 500
 
 @dataclass(frozen=True)
 class Term:
-    """One column: a covariate, or whether it has a `level`, as (value − `mean`) / `sd`. Missing is the mean."""
+    """A covariate, or whether it has a `level`, as (value − `mean`) / `sd`. Missing is the mean."""
 
     name: str
     level: str | None
@@ -88,7 +88,7 @@ class Encoder:
         return list(dict.fromkeys(term.name for term in self.terms))
 
     def transform(self, frame: pl.DataFrame) -> Array:
-        """People × terms. A covariate is found by its name in any letter case; one that is absent is missing."""
+        """People × terms. Names match in any letter case, and an absent covariate is missing."""
         by_name = {column.name.lower(): column for column in frame} | {
             column.name: column for column in frame
         }

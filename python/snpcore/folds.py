@@ -43,10 +43,14 @@ def held_out_share(y: Array, families: Array | None, share: float, rng: np.rando
     family, members = _families(y, families)
     wanted = np.clip(np.round(share * members.sum(axis=0)), 1, None)
     held = np.zeros(len(members), bool)
-    for group in rng.permutation(len(members)):
-        if np.sum((wanted - members[group]) ** 2) < np.sum(wanted**2) and np.all(
-            members[group] <= 2 * wanted + 1
-        ):
+    order = rng.permutation(len(members))
+    for group in order:
+        if np.all(members[group] <= wanted):
+            held[group] = True
+            wanted -= members[group]
+    # Where families are large, one too many can come nearer than one too few.
+    for group in order[~held[order]] if wanted.any() else ():
+        if np.sum((wanted - members[group]) ** 2) < np.sum(wanted**2):
             held[group] = True
             wanted -= members[group]
     return held[family]

@@ -114,8 +114,10 @@ class Genotypes:
 
     def sample_counts(self) -> NDArray[np.int64]:
         """Samples × 2: heterozygous calls and missing calls."""
-        start = np.zeros((self.n_samples, 2), np.int64)
-        return sum(self.map_blocks(_core.sample_counts, label="counting calls"), start)
+        totals = np.zeros((self.n_samples, 2), np.int64)
+        for part in self.map_blocks(_core.sample_counts, label="counting calls"):
+            totals += part
+        return totals
 
     def write_bed(self, file: BinaryIO) -> None:
         file.write(BED_MAGIC)
@@ -131,7 +133,7 @@ class Genotypes:
 
 
 def hard_calls(values: NDArray[Any]) -> NDArray[np.int8] | None:
-    """`values` as int8 with -1 for missing, or None unless each is 0, 1, 2, NaN or a whole negative number."""
+    """`values` as int8 with -1 for missing, or None unless each is 0, 1, 2, NaN or a negative integer."""
     if values.dtype == np.int8:
         return values if values.max(initial=0) <= 2 else None
     calls = np.full_like(values, -1, dtype=np.int8)

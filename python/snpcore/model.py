@@ -134,7 +134,8 @@ class Model:
             lacking := [n for n in wanted if n.lower() not in map(str.lower, table.columns)]
         ):
             raise InputError(
-                f"the model needs the covariates {', '.join(lacking)}; the table has {', '.join(table.columns)}"
+                f"the model needs the covariates {', '.join(lacking)}; "
+                f"the table has {', '.join(table.columns)}"
             )
         if SEX_COVARIATE in self.covariates.names:
             table = with_sex_covariate(
@@ -183,10 +184,9 @@ class Model:
             encoder = Encoder(
                 tuple(Term(t["name"], t["level"], float(t["mean"]), float(t["sd"])) for t in terms)
             )
-            numbers = [float(stored[name]) for name in ("intercept", "slope", "case_share")]
-            model = cls(
-                stored["method"], variants, *numbers, encoder, tuple(float(t["weight"]) for t in terms)
-            )  # type: ignore[call-arg, arg-type]
+            intercept, slope, share = (float(stored[name]) for name in ("intercept", "slope", "case_share"))
+            effects = tuple(float(t["weight"]) for t in terms)
+            model = cls(stored["method"], variants, intercept, slope, share, encoder, effects)
             whole = variants.height == stored["n_variants"] and np.isclose(
                 _norm(variants), stored["weight_norm"], 1e-6, 0
             )

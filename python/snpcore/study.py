@@ -67,7 +67,8 @@ class Study:
         people = f"{metrics['n_cases']:,} cases and {metrics['n_controls']:,} controls"
         if metrics["method"] == "paper":
             lines = [
-                f"The published method chose {found:,} variants from {people}. It has no error control, and chooses some even for random labels."
+                f"The published method chose {found:,} variants from {people}. It has no error control, "
+                "and chooses some even for random labels."
             ]
         elif found:
             loci = "1 locus" if found == 1 else f"{found:,} loci"
@@ -82,7 +83,8 @@ class Study:
         evidence = "predict" if metrics["p_value"] < 0.05 else "are not shown to predict"
         return [
             *lines,
-            f"Held-out AUC is {metrics['auc']:.3f} (95% interval {low:.3f} to {high:.3f}); covariates and ancestry alone give {metrics['auc_covariates']:.3f}.",
+            f"Held-out AUC is {metrics['auc']:.3f} (95% interval {low:.3f} to {high:.3f}); "
+            f"covariates and ancestry alone give {metrics['auc_covariates']:.3f}.",
             f"The genotypes {evidence} the trait beyond those (p = {metrics['p_value']:.2g}).",
         ]
 

@@ -1,5 +1,4 @@
 import pytest
-
 import snpcore
 from snpcore import genotypes
 

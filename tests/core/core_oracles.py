@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import matthews_corrcoef
 from sklearn.svm import SVC
-
 from snpcore.cohort import Cohort
 from snpcore.genotypes import Genotypes
 

@@ -6,7 +6,6 @@ from importlib import import_module
 import numpy as np
 import polars as pl
 import pytest
-
 import snpcore
 from snpcore.cli import COMMANDS, _parser
 

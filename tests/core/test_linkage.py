@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-
 import snpcore
 from core import core_oracles as oracles
 from core.core_oracles import cohort_of, linked_dosages

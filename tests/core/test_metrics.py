@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 from scipy import stats
 from sklearn import metrics as peer
-
 from snpcore import InputError
 from snpcore.covariates import Encoder
 from snpcore.evaluation import metrics

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-
 import snpcore
 from core.core_oracles import cohort_of
 from snpcore.evaluation import metrics

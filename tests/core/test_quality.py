@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-
 import snpcore
 from core import core_oracles as oracles
 from core.core_oracles import cohort_of

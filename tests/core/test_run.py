@@ -4,10 +4,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
-
 import snpcore
 from core.core_oracles import cohort_of
+from polars.testing import assert_frame_equal
 from snpcore.demonstration import recovered
 from snpcore.evaluation.metrics import auc
 from snpcore.selection import structure
@@ -21,10 +20,18 @@ def with_status(cohort, status):
 def test_planted_loci_come_back(simulation, study):
     assert recovered(simulation, study.loci) == 4 and study.loci.height <= 5
     assert study.loci["p"].is_sorted() and study.loci["q"].max() <= 0.1 and study.loci["stability"][0] == 1
-    assert (
-        study.loci.columns[:10]
-        == "variant_id chrom pos effect_allele other_allele weight stability p q proxies".split()
-    )  # noqa: SIM905
+    assert study.loci.columns[:10] == [
+        "variant_id",
+        "chrom",
+        "pos",
+        "effect_allele",
+        "other_allele",
+        "weight",
+        "stability",
+        "p",
+        "q",
+        "proxies",
+    ]
     metrics, samples = study.metrics, study.samples
     assert metrics["auc"] == auc(samples["status"], samples["score"]) > 0.78
     assert metrics["auc_ci"][0] < metrics["auc"] < metrics["auc_ci"][1] and metrics["p_value"] < 1e-10
@@ -133,7 +140,8 @@ def test_sex_is_not_a_signal_on_x_or_y(recorded, male_coding):
         and study.metrics["auc_covariates"] > auc(status, male) - 0.04
     )
     risk = study.model.predict(cohort)["probability"].to_numpy()
-    assert (risk[male].mean(), risk[~male].mean()) == pytest.approx((0.8, 0.2), abs=0.06)
+    for sex in (male, ~male):
+        assert risk[sex].mean() == pytest.approx(status[sex].mean(), abs=0.02)
 
 
 def test_a_covariate_takes_the_credit_that_is_its_own(simulation):

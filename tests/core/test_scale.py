@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-
 import snpcore
 from snpcore import compute
 from snpcore.pipeline import journal, methods

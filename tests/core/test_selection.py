@@ -2,15 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import snpcore
+from core import core_oracles as oracles
 from scipy import optimize, special, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-import snpcore
-from core import core_oracles as oracles
 from snpcore import _core
 from snpcore.arrays import generator
 from snpcore.products import Standardized
@@ -106,12 +105,8 @@ def test_the_mixed_model_equals_dense_algebra(related):
     best = optimize.minimize_scalar(deviance, bounds=(0, 30))
     assert best.x > 0.3 and deviance(model.ratio) < best.fun + 0.5
     inverse = np.linalg.inv(np.eye(len(kinship)) + model.ratio * kinship)
-    z = (
-        rows
-        @ inverse
-        @ response
-        / np.sqrt(np.sum(rows @ inverse * rows, axis=1) * (response @ inverse @ response) / len(inverse))
-    )
+    variance = np.sum(rows @ inverse * rows, axis=1) * (response @ inverse @ response) / len(inverse)
+    z = rows @ inverse @ response / np.sqrt(np.where(variance > 0, variance, np.nan))
     tests = mixed.test_variants(model, related.x, np.zeros(3000, int))
     strong = np.abs(z) > 2.8
     assert strong[7] and tests.raw_z[strong] == pytest.approx(z[strong], rel=1e-3)

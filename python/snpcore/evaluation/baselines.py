@@ -15,7 +15,7 @@ MAX_VARIANTS = 1000
 
 
 def baseline_log_odds(problem: Problem, chromosome: Array, trainings: list[Array]) -> list[Array]:
-    """For each training set, people × (1 + thresholds): the fixed effects alone, then with each clumped score.
+    """For each training set, people × (1 + thresholds): the fixed effects, then with each clumped score.
 
     A clumped score sums the score-test effects of the leads under a p threshold, among the strongest 1,000
     variants.

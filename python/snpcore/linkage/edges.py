@@ -26,7 +26,7 @@ class Edges(NamedTuple):
     r2: NDArray[np.float64]
 
     def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Edges":
-        return Edges(*(column[which] for column in self))
+        return Edges(self.a[which], self.b[which], self.r2[which])
 
     @staticmethod
     def join(parts: "list[Edges]") -> "Edges":

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snpcore import _core
+from snpcore.arrays import Array
 from snpcore.linkage.edges import Edges
 
 # Scores this close are tied, and the earlier variant wins.
@@ -20,7 +21,7 @@ def _pagerank(n: int, a: NDArray[np.uint32], b: NDArray[np.uint32]) -> NDArray[n
     return np.fromiter(scores.values(), np.float64, n)
 
 
-def _renumber(n: int, a: NDArray[np.uint32], b: NDArray[np.uint32]) -> tuple[NDArray[np.intp], ...]:
+def _renumber(n: int, a: NDArray[np.uint32], b: NDArray[np.uint32]) -> tuple[Array, Array, Array]:
     """The nodes that have an edge, in order, and the edges in terms of their ranks."""
     present = np.zeros(n, bool)
     present[a] = present[b] = True

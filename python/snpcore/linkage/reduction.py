@@ -104,7 +104,8 @@ class Reduction:
 
     def __repr__(self) -> str:
         total, kept, copies = len(self.kept), self.kept.sum(), self.links.duplicate.sum()
-        return f"Kept {kept:,} of {total:,} variants: {copies:,} duplicates, {total - kept - copies:,} LD proxies"
+        dropped = f"{copies:,} duplicates, {total - kept - copies:,} LD proxies"
+        return f"Kept {kept:,} of {total:,} variants: {dropped}"
 
     def save(self, prefix: output.PathLike) -> None:
         """Writes `.prune.in` and `.prune.out`, as PLINK does, and `.tags.tsv`."""

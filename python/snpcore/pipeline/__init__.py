@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from snpcore import biology, compute, output
-from snpcore.arrays import generator
+from snpcore.arrays import Array, generator
 from snpcore.errors import InputError
 from snpcore.evaluation.held_out import NOT_EVALUATED, evaluate
 from snpcore.evaluation.plan import check_plan, make_plan, read_split
@@ -116,7 +116,8 @@ def run(
             outcome = methods.stable(prepared, plan, fdr, seed, journal)
         else:
             outcome = methods.paper(prepared, plan, seed, journal)
-        measures, held_out = NOT_EVALUATED, {}
+        measures = NOT_EVALUATED
+        held_out: dict[str, Array] = {}
         if plan.held_out:
             with journal.timed("evaluation"):
                 chromosome = prepared.genome.chromosome[prepared.own]

@@ -47,7 +47,7 @@ def _restore(kind: Any, stored: Any, name: str) -> Any:
 
 
 def _block_digest(store: _core.Store) -> bytes:
-    return hashlib.sha256(store.packed()).digest()
+    return hashlib.sha256(store.packed().data).digest()
 
 
 def _checksum(path: Path) -> dict[str, Any]:

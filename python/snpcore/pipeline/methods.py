@@ -1,6 +1,7 @@
 """The two methods, each from a prepared cohort to its findings, model and held-out scores."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,10 @@ def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journ
     final = journal.step("ensemble", StableFit, lambda: fit_stable(problem, plan.held_out, seed))
     with journal.timed("tests"):
         uneven = missing_by_status(x.genotypes, problem.y == 1, problem.y == 0)
-    # A duplicate is tested as its first copy is, wherever it lies. Without anyone's sex, Y would stand for it.
-    chromosome, eligible = (
-        genome.chromosome[prepared.tags.first_copy],
-        ~uneven & (prepared.sex_known | ~genome.on("Y")),
-    )
+    # A duplicate is tested as its first copy is, wherever it lies.
+    chromosome = genome.chromosome[prepared.tags.first_copy]
+    # Where nobody's sex is known, Y would stand for it.
+    eligible = ~uneven & (prepared.sex_known | ~genome.on("Y"))
     findings = journal.step(
         "tests",
         loci.Findings,
@@ -102,7 +102,7 @@ def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journ
 
 
 def _extents(prepared: Prepared, found: loci.Loci) -> pl.DataFrame:
-    """`start end n_variants` of each clump with its proxies. The span is of those on the lead's chromosome."""
+    """`start end n_variants` of each clump with its proxies. The span is on the lead's chromosome."""
     genome, locus = prepared.genome, np.full(len(prepared.rows), -1)
     locus[prepared.own[found.members]] = found.locus
     locus = locus[prepared.tags.tag]
@@ -121,7 +121,7 @@ def _extents(prepared: Prepared, found: loci.Loci) -> pl.DataFrame:
 
 
 def paper(prepared: Prepared, plan: Plan, seed: int, journal: Journal) -> Outcome:
-    """One fit for each fold. The model and the variants reported are those of the last fold's training people."""
+    """One fit for each fold. The model and the findings are those of the last fold's training people."""
     problem, own, settings, y = prepared.problem, prepared.own, Settings(), prepared.problem.y
     trainings = [~held for held in plan.held_out] or [np.ones(len(y), bool)]
     scores = []
@@ -131,9 +131,8 @@ def paper(prepared: Prepared, plan: Plan, seed: int, journal: Journal) -> Outcom
         if len(usable) == 0:
             raise InputError("every variant is missing more often in cases than in controls, or the reverse")
         x = Standardized.centered(prepared.x.genotypes.take(usable, training))
-        fit = journal.step(
-            f"ensemble{number + 1}", PaperFit, lambda: fit_paper(x, y[training], settings, seed)
-        )  # noqa: B023
+        work = partial(fit_paper, x, y[training], settings, seed)
+        fit = journal.step(f"ensemble{number + 1}", PaperFit, work)
         chosen, center = usable[fit.variants], x.center[fit.variants]
         everyone = Standardized(prepared.x.genotypes.take(chosen), center, np.ones(len(chosen)))
         decision = everyone.dot(fit.weights[:, None])[:, 0] + fit.intercept

@@ -32,7 +32,7 @@ class Prepared:
     """A cohort ready for selection.
 
     `rows` are the cohort's variants that passed QC, in genome order. `x`, `counts`, `genome` and `tags`
-    describe them, for the `kept` samples. `own` are the representatives among them, the variants of `problem`.
+    describe them, for the `kept` samples. `own` are the representatives, the variants of `problem`.
     """
 
     cohort: Cohort
@@ -65,7 +65,8 @@ def check_memory(n: int, p: int, method: str) -> None:
     if need > compute.memory_budget():
         raise InputError(
             f"{n:,} samples × {p:,} variants need about {need / 2**30:.1f}G of memory, and the budget is "
-            f"{compute.memory_budget() / 2**30:.1f}G; raise --memory, or choose fewer with --chr, --extract or --keep"
+            f"{compute.memory_budget() / 2**30:.1f}G; raise --memory, or choose fewer with --chr, "
+            "--extract or --keep"
         )
 
 

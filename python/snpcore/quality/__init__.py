@@ -49,7 +49,8 @@ class QualityControl:
         )
 
     def __repr__(self) -> str:
-        return f"{describe(self.sample_fate, SampleFate, 'samples')}\n{describe(self.variant_fate, VariantFate, 'variants')}"
+        samples = describe(self.sample_fate, SampleFate, "samples")
+        return f"{samples}\n{describe(self.variant_fate, VariantFate, 'variants')}"
 
     def save(self, prefix: PathLike) -> None:
         """Writes what passed as .bed, .bim and .fam, and every fate in `.variants.tsv` and `.samples.tsv`."""

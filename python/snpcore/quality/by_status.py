@@ -10,7 +10,7 @@ LIMIT = 6.63
 
 
 def missing_by_status(genotypes: Genotypes, cases: Array, controls: Array) -> Array:
-    """The variants whose calls are missing more often in one group, as when they were typed on different chips.
+    """The variants whose calls are missing more often in one group, as when the groups had different chips.
 
     The test is χ² with Yates's correction.
     """

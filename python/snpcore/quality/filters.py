@@ -147,12 +147,13 @@ def _related(genotypes: Genotypes, inbred: bool, limits: Thresholds) -> tuple[re
     genotypes = genotypes.take(spread_evenly(np.arange(genotypes.n_variants), _KINSHIP_VARIANTS))
     distance = relatives.typical_distance(genotypes) if inbred else None
     floor = max(relatives.SECOND_DEGREE, 5 * relatives.kinship_noise(genotypes, distance))
-    cutoff = {None: np.inf, "second degree": floor}.get(limits.king_cutoff, limits.king_cutoff)  # type: ignore[arg-type]
+    cutoff = floor if isinstance(limits.king_cutoff, str) else limits.king_cutoff
+    cutoff = np.inf if cutoff is None else cutoff
     screen = None
     if genotypes.n_samples > _SCREENED_SAMPLES and genotypes.n_variants > 2 * relatives.SCREEN_VARIANTS:
         screen = relatives.screen_variants(genotypes.counts())
-    pairs = relatives.close_pairs(genotypes, min(floor, cutoff, 1), distance, screen)  # type: ignore[type-var]
-    return pairs, max(relatives.DUPLICATE, floor), float(cutoff)  # type: ignore[arg-type]
+    pairs = relatives.close_pairs(genotypes, min(floor, cutoff, 1), distance, screen)
+    return pairs, max(relatives.DUPLICATE, floor), cutoff
 
 
 def apply_filters(genotypes: Genotypes, genome: GenomeMap, recorded: Array, limits: Thresholds) -> Filtered:

@@ -54,7 +54,7 @@ def _listed(genotypes: Genotypes, a: Array, b: Array) -> Array:
 
 
 def typical_distance(genotypes: Genotypes) -> float:
-    """The median over pairs of the mean squared difference in allele count, for the kinship of inbred lines."""
+    """The median over pairs of the mean squared difference in allele count; it scales inbred kinship."""
     shared = _probe(genotypes)
     return float(np.median(shared[:, 1] / np.maximum(shared[:, 0], 1))) if len(shared) else 1.0
 

@@ -148,7 +148,7 @@ class StableSVM(_LinearSelector):
     def fit(
         self, X: Any, y: Any, groups: Any = None, covariates: Any = None, chromosomes: Any = None
     ) -> Self:
-        """`groups` names each sample's family, `covariates` are numbers, and `chromosomes` name each variant's."""
+        """`groups` are the samples' families, `covariates` numbers, and `chromosomes` the variants'."""
         _check_range("fdr", self.fdr, Real, 1e-300, 0.999)
         _check_range("rounds", self.rounds, Integral, 1, 100)
         with compute.limits(self.threads), compute.serial_blas():

@@ -44,12 +44,13 @@ class Clumper:
         if len(self.rows):
             joins = linked(rows, groups, self.rows, self.groups)
             lead = np.where(joins.any(axis=1), joins.argmax(axis=1), -1)
-        free, new = np.flatnonzero(lead < 0), []
+        free = np.flatnonzero(lead < 0)
         left = rows[free]
+        new: list[int] = []
         for variant, joins in zip(free, linked(left, groups[free], left, groups[free]), strict=True):
             if lead[variant] < 0:
                 lead[free[joins & (lead[free] < 0)]] = lead[variant] = len(self.rows) + len(new)
-                new.append(variant)
+                new.append(int(variant))
         self.rows, self.groups = np.vstack([self.rows, rows[new]]), np.append(self.groups, groups[new])
         return lead
 
@@ -78,7 +79,7 @@ def _conditional_z(model: MixedModel, x: Matrix, leads: Array, raw_z: Array) -> 
 
 
 def _stability(problem: Problem, leads: Array, seed: int) -> Array:
-    """The share of half-samples whose SVM on the leads keeps each. Nine-tenths would keep noise every time."""
+    """The share of half-samples whose SVM on the leads keeps each. Nine-tenths would always keep noise."""
     rng = generator(seed, 0)
     halves = [
         half

@@ -33,7 +33,7 @@ class Settings:
 
 
 def fit_svm(kernel: Array, y: Array, counts: Array, c: float) -> tuple[Array, float]:
-    """Dual coefficients and intercept of a hinge-loss SVM with balanced classes; row i counts `counts[i]` times."""
+    """Dual coefficients and intercept of a balanced hinge-loss SVM, row i counting `counts[i]` times."""
     alpha, totals = np.zeros(len(y)), np.bincount(y, counts, minlength=2)
     if totals.min() == 0:
         return alpha, float(totals[1] - totals[0]) / max(totals.sum(), 1)

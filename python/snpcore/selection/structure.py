@@ -37,7 +37,7 @@ def _distance_block(x: Standardized) -> Array:
 
 
 def _explicit(x: Matrix) -> Array:
-    """X·Xᵀ over the number of variants. By popcount it is exact but for the shared weights and missing calls."""
+    """X·Xᵀ over the number of variants. By popcount it is exact but for shared weights and missing calls."""
     n, p = x.shape
     if not isinstance(x, Standardized) or n * n * p < _POPCOUNT_WORK or p < 4 * _core.WEIGHT_RUN:
         return x.gram() / np.float32(p)
