@@ -1,3 +1,3 @@
-from snpcore.cli import main
+from snpcore.cli import console
 
-raise SystemExit(main())
+raise SystemExit(console())

@@ -202,10 +202,11 @@ def _align_thoroughly(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment
 def _candidates(variants: pl.DataFrame, target: pl.DataFrame) -> tuple[pl.DataFrame, bool]:
     """The pairs that share a place or an id, so far as each is to be trusted, and whether builds differ."""
     ours, theirs = places(variants, target)
-    by_id = _sharing(_ids(variants), _ids(target)).with_columns(same_id=True)
+    our_ids, their_ids = _ids(variants), _ids(target)
+    by_id = _sharing(our_ids, their_ids).with_columns(same_id=True)
     together = ours.gather(by_id["i"]) == theirs.gather(by_id["j"])  # null where either is unplaced
     by_place = _sharing(ours, theirs)
-    same_id = _ids(variants).gather(by_place["i"]) == _ids(target).gather(by_place["j"])
+    same_id = our_ids.gather(by_place["i"]) == their_ids.gather(by_place["j"])
     pairs = pl.concat(
         [
             by_place.with_columns(same_id=same_id.fill_null(False), in_place=True),
@@ -315,11 +316,17 @@ def _keyed(keys: pl.Series, row: str) -> pl.DataFrame:
 
 def _sharing(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
     """The pairs of rows that share a key which is neither null nor a placeholder."""
-    left, right = _keyed(ours, "i"), _keyed(theirs, "j")
+    left, right = (_keyed(*side).with_columns(pl.col("key").hash()) for side in ((ours, "i"), (theirs, "j")))
     if right.height > 4 * left.height:
         right = right.join(left, on="key", how="semi")
-    left, right = (side.filter(pl.len().over("key") <= _CROWD) for side in (left, right))
-    return left.join(right, on="key").select("i", "j")
+    pairs = _uncrowded(left).join(_uncrowded(right), on="key").select("i", "j")
+    return pairs.filter(ours.gather(pairs["i"]) == theirs.gather(pairs["j"]))
+
+
+def _uncrowded(keyed: pl.DataFrame) -> pl.DataFrame:
+    keys = np.sort(keyed["key"].to_numpy())
+    crowded = pl.Series(keys[_CROWD:][keys[_CROWD:] == keys[:-_CROWD]])
+    return keyed.filter(~pl.col("key").is_in(crowded.implode())) if len(crowded) else keyed
 
 
 def _compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.DataFrame) -> pl.DataFrame:

@@ -86,9 +86,9 @@ def in_genome_order(variants: pl.DataFrame) -> tuple[NDArray[np.intp], GenomeMap
     coordinate = genome.coordinate()
     order = np.argsort(coordinate, kind="stable")
     coordinate = coordinate[order]
-    tied = np.flatnonzero(coordinate[1:] == coordinate[:-1])
-    if len(tied):
-        tied = np.union1d(tied, tied + 1)
+    same = coordinate[1:] == coordinate[:-1]
+    if same.any():
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
         rows = variants[order[tied]].with_columns(coordinate=coordinate[tied], row=order[tied])
         order[tied] = rows.sort("coordinate", "variant_id", "a1", "a2", "row")["row"].to_numpy()
     return order, genome.take(order)

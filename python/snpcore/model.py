@@ -15,12 +15,12 @@ from snpcore.arrays import Array
 from snpcore.cohort import Cohort
 from snpcore.covariates import Encoder, Term
 from snpcore.errors import InputError
-from snpcore.evaluation.metrics import probability
 from snpcore.genome import GenomeMap
 from snpcore.genotypes import frequency
 from snpcore.inputs import read
 from snpcore.products import Standardized
 from snpcore.quality.sex import SEX_COVARIATE, sex_of, with_sex_covariate
+from snpcore.risk import probability
 from snpcore.tables import read_table
 
 log = logging.getLogger("snpcore")

@@ -15,6 +15,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -122,7 +123,12 @@ def _identities(inputs: Iterable[Any]) -> set[tuple[int, int]]:
 
 def _fingerprint(path: Path) -> str:
     """A hash of the name, the size and both ends of the content, so that it survives a copy."""
-    size = path.stat().st_size
+    found = path.stat()
+    return _hash_ends(path, found.st_size, (found.st_ino, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@lru_cache
+def _hash_ends(path: Path, size: int, _version: tuple[int, ...]) -> str:
     digest = hashlib.sha256(b"%b\0%d\0" % (os.fsencode(path.name), size))
     with open(path, "rb") as file:
         digest.update(file.read(_FINGERPRINT_BYTES))

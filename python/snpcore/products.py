@@ -88,7 +88,8 @@ class Standardized:
 
     def transposed_dot(self, a: Array) -> Array:
         """Xᵀ·A."""
-        return np.concatenate(list(map_blocks(self, Standardized._product, "Xt.A", a)))
+        parts = list(map_blocks(self, Standardized._product, "Xt.A", a))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def weighted_squares(self, weight: Array) -> Array:
         """Σ weight × x² of each variant."""

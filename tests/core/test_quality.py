@@ -33,9 +33,10 @@ def test_hardy_weinberg_equals_the_exact_sums(seed):
     rng = np.random.default_rng(seed)
     females, males = (rng.integers(0, 25, (60, 4)).astype(np.uint32) for _ in range(2))
     females[:10, seed], males[5:15, 2] = 0, 0
-    assert _core.hardy_weinberg(females) == pytest.approx(
-        [oracles.hardy_weinberg(row[:3]) for row in females.tolist()]
-    )
+    exact = np.array([oracles.hardy_weinberg(row[:3]) for row in females.tolist()])
+    assert _core.hardy_weinberg(females) == pytest.approx(exact)
+    quick = _core.hardy_weinberg(females, enough=0.01)
+    assert np.minimum(quick, 0.01) == pytest.approx(np.minimum(exact, 0.01)) and all(quick <= exact + 1e-9)
     expected = [
         oracles.hardy_weinberg(f[:3], m[::2]) for f, m in zip(females.tolist(), males.tolist(), strict=True)
     ]
@@ -59,6 +60,17 @@ def test_each_fault_is_recorded_with_its_reason():
     }
     assert set(result.variants.filter(chrom="Y")["fate"]) <= {"kept", "frequency"}
     assert result.cohort.genotypes.shape == (296, 1500 - len(fates(result.variants)))
+
+
+def test_faint_structure_in_a_biobank_is_no_fault_of_the_calls():
+    rng = np.random.default_rng(0)
+    share = np.full((100_000, 60), 0.5)
+    share[:50_000, 0], share[50_000:, 0] = 0.42, 0.58
+    dosages = rng.binomial(2, share)
+    cohort = cohort_of(dosages, ["1"] * 60, np.arange(1, 61) * 10**5)
+    limits = {"king_cutoff": 0.5, "het_sd": 0}
+    assert fates(snpcore.qc(cohort, hwe=1e-6, **limits).variants) == {0: "hardy_weinberg"}
+    assert fates(snpcore.qc(cohort, **limits).variants) == {}
 
 
 def test_an_autosome_numbered_23_costs_no_male():

@@ -10,13 +10,13 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from snpcore import _core
+from snpcore import _core, compute
 from snpcore.arrays import generator
 from snpcore.products import Standardized
 from snpcore.selection import mixed, paper, structure
 from snpcore.selection.ensemble import Problem
 from snpcore.selection.margin import Member, SparseSVM
-from snpcore.selection.ranking import strongest
+from snpcore.selection.ranking import Top, strongest
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -161,3 +161,15 @@ def test_packed_and_plain_input_give_one_model(simulation):
     packed, plain = (snpcore.StableSVM(rounds=1).fit(x, y) for x in (genotypes, with_nan))
     assert np.array_equal(packed.coef_, plain.coef_) and len(packed.loci_) >= 3
     assert packed.decision_function(genotypes) == pytest.approx(plain.decision_function(with_nan))
+
+
+@pytest.mark.parametrize("run, dtype", [(1, np.float32), (4, np.float32), (3, np.float64)])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_top_of_a_ranking_equals_a_stable_sort(run, dtype, threads):
+    scores = np.random.default_rng(run).integers(-40, 40, (1001, 5)).astype(dtype)
+    with compute.limits(threads):
+        top = Top.of(scores, 30, run)
+    for column, index, score in zip(np.abs(scores.T), *top, strict=True):
+        best = [start + column[start : start + run].argmax() for start in range(0, 1001, run)]
+        assert index.tolist() == sorted(best, key=lambda row: -column[row])[:30]
+        assert np.array_equal(score, column[index])

@@ -5,6 +5,7 @@ receives the options that the user gave. Defaults therefore live in the Python f
 """
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -79,6 +80,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     return 0
+
+
+def console() -> int:
+    """`main` in a process of its own, where sweeping the libraries' objects for garbage is time lost."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from snpcore.errors import InputError
 from snpcore.stats import Z_95, Array, logistic_fit
 
 
@@ -133,12 +132,3 @@ def calibration(y: Array, probability: Array, bins: int = 10) -> dict[str, Any]:
             for part in parts
         ],
     }
-
-
-def probability(log_odds: Array, case_share: float, prevalence: float | None = None) -> Array:
-    """Risks from log odds that were fitted where `case_share` were cases, moved to `prevalence` if given."""
-    if prevalence is None:
-        return expit(log_odds)
-    if not 0 < prevalence < 1:
-        raise InputError(f"prevalence must be a share between 0 and 1, such as 0.05, not {prevalence}")
-    return expit(log_odds + logit(prevalence) - logit(case_share))

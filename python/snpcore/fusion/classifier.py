@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from snpcore import compute
 from snpcore.errors import InputError
-from snpcore.evaluation.metrics import probability
 from snpcore.folds import family_folds
 from snpcore.fusion.clinical import ClinicalEncoder
 from snpcore.fusion.mkl import BinaryClassifier, GroupLassoMKL, check_penalties, is_named
 from snpcore.fusion.solver import Matrix
 from snpcore.fusion.sources import Features, Sources, VariantEncoder
 from snpcore.fusion.words import VisualWords
+from snpcore.risk import probability
 from snpcore.stats import logistic_fit
 
 # Near the boundary, the log odds of a balanced SVM are about twice its score. This weak prior on the slope

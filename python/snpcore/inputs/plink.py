@@ -203,11 +203,8 @@ def _fam_frame(samples: pl.DataFrame) -> pl.DataFrame:
 
 def _without_spaces(frame: pl.DataFrame) -> pl.DataFrame:
     """PLINK splits its files at any white space."""
-    spaced = [
-        column.name
-        for column in frame.select(pl.col(pl.String))
-        if column.str.contains_any([" ", "\t", "\n", "\r"]).any()
-    ]
+    found = frame.select(pl.col(pl.String).str.contains_any([" ", "\t", "\n", "\r"]).any())
+    spaced = [column.name for column in found if column.item()]
     if spaced:
         log.warning(f"PLINK files cannot hold spaces, so those in {' and '.join(spaced)} are written as _")
     return frame.with_columns(pl.col(spaced).str.replace_all(r"\s+", "_"))

@@ -24,6 +24,8 @@ _AUTO_MIND = 0.1
 _AUTO_HWE = 1e-6
 # If more variants than this fail Hardy-Weinberg, the cause is the cohort, not the calls.
 _HWE_FAILURES = 0.02
+# In a biobank, faint structure gives a small p too. A faulty assay moves the heterozygotes by more than this.
+_HWE_DEPARTURE = 0.05
 _KINSHIP_VARIANTS = 1 << 15
 _SCREENED_SAMPLES = 1000
 
@@ -97,6 +99,7 @@ def _out_of_equilibrium(p: Array, counts: Array, limit: float | None) -> Array:
     if limit is not None:
         return p < limit
     failed = p < _AUTO_HWE
+    failed[failed] = np.abs(counts[failed, 1] / expected_heterozygous(counts[failed]) - 1) > _HWE_DEPARTURE
     allowed = max(_HWE_FAILURES * len(p), 1)
     if failed.sum() > allowed:
         log.info(
@@ -122,7 +125,7 @@ def _variant_fates(
     tested = (fate == 0) & ~genome.on("X", "Y", "MT")
     p = np.ones(len(counts))
     if limits.hwe != 0:
-        p[tested] = _core.hardy_weinberg(counts[tested])
+        p[tested] = _core.hardy_weinberg(counts, enough=limits.hwe or _AUTO_HWE)[tested]
         p[on_x] = _core.hardy_weinberg(women, men)
     called = np.flatnonzero(fate == 0)
     fate[called[_out_of_equilibrium(p[called], counts[called], limits.hwe)]] = VariantFate.hardy_weinberg

@@ -100,7 +100,7 @@ def _interquartile_mean(x: Matrix, alphas: Array) -> Array:
 
 
 def _rank_block(x: Matrix, alphas: Array, most: int) -> Top:
-    return Top.of(_interquartile_mean(x, alphas).T, most)
+    return Top.of(_interquartile_mean(x, alphas), most)
 
 
 class _Scan:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snpcore import _core
 from snpcore.arrays import Array
 from snpcore.products import Matrix, map_blocks
 
@@ -16,13 +17,10 @@ class Top(NamedTuple):
     score: Array
 
     @staticmethod
-    def of(scores: Array, most: int) -> "Top":
-        most = min(most, scores.shape[1])
-        rows = []
-        for row in np.ascontiguousarray(scores):
-            near = np.flatnonzero(row >= np.partition(row, len(row) - most)[len(row) - most])
-            rows.append(near[np.argsort(-row[near], kind="stable")[:most]])
-        return Top(np.array(rows), np.take_along_axis(scores, np.array(rows), axis=1))
+    def of(scores: Array, most: int, run: int = 1) -> "Top":
+        """From variants × rankings, by magnitude. Only the best of each `run` neighbours competes."""
+        index = _core.largest(np.ascontiguousarray(scores), min(most, len(scores)), run).astype(np.intp)
+        return Top(index, np.abs(np.take_along_axis(scores.T, index, axis=1)))
 
 
 def merge_tops(x: Matrix, parts: Iterator[Top], most: int) -> Top:
@@ -30,19 +28,13 @@ def merge_tops(x: Matrix, parts: Iterator[Top], most: int) -> Top:
     best = next(parts)
     for block, part in zip(x.blocks()[1:], parts, strict=True):
         index = np.hstack([best.index, part.index + block.start])
-        joint = Top.of(np.hstack([best.score, part.score]), most)
+        joint = Top.of(np.hstack([best.score, part.score]).T, most)
         best = Top(np.take_along_axis(index, joint.index, axis=1), joint.score)
     return best
 
 
 def _strongest_block(x: Matrix, residuals: Array, most: int, run: int) -> Top:
-    scores = np.abs(x.transposed_dot(residuals)).T
-    if run == 1 or scores.shape[1] < run * most:
-        return Top.of(scores, most)
-    runs = scores.T[: scores.shape[1] // run * run].reshape(-1, run, len(scores))
-    top = Top.of(runs.max(axis=1).T, most)
-    within = runs[top.index, :, np.arange(len(scores))[:, None]].argmax(axis=2)
-    return Top(top.index * run + within, top.score)
+    return Top.of(x.transposed_dot(residuals), most, run if x.shape[1] >= run * most else 1)
 
 
 def strongest(x: Matrix, residuals: Array, most: int, run: int = 1, label: str | None = None) -> Top:

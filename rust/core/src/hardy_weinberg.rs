@@ -83,31 +83,42 @@ fn sex_linked(females: [u32; 3], [without, with]: [u32; 2], log_factorial: &[f64
     tally.p()
 }
 
-/// The p of each variant from its counts of 0, 1 and 2 copies and missing. With `haploid`, the
-/// counts of the males, the variants are on X; a male's heterozygous call is then left out.
+/// The chance of one table of genotypes given its allele counts, which its p is never below.
+fn chance([none, one, both]: [u32; 3], log_factorial: &[f64]) -> f64 {
+    let logs = |cells: &[u32]| -> f64 { cells.iter().map(|&k| log_factorial[k as usize]).sum() };
+    let n = none + one + both;
+    let ways = logs(&[n, 2 * none + one, 2 * both + one]) - logs(&[none, one, both, 2 * n]);
+    (f64::from(one) * std::f64::consts::LN_2 + ways).exp()
+}
+
+/// The p of each variant from its counts of 0, 1 and 2 copies and missing. A p over `enough` may be
+/// given as any number between the two. With `haploid`, the counts of the males, the variants are
+/// on X; a male's heterozygous call is then left out.
 pub fn test_all(
     diploid: &[[u32; 4]],
     haploid: Option<&[[u32; 4]]>,
+    enough: f64,
     stop: &Stop,
 ) -> Result<Vec<f64>> {
     let called = |&[none, one, both, _]: &[u32; 4]| [none, one, both];
+    let tables = diploid.iter().chain(haploid.unwrap_or_default());
+    let most = tables.map(|counts| counts.iter().sum::<u32>()).max();
+    let logs = (0..=2 * most.unwrap_or(0)).scan(0.0, |sum, k| {
+        *sum += f64::from(k.max(1)).ln();
+        Some(*sum)
+    });
+    let log_factorial: Vec<f64> = logs.collect();
     let Some(haploid) = haploid else {
-        return Ok(diploid.par_iter().map(called).map(autosomal).collect());
+        let test = |table| match chance(table, &log_factorial) {
+            least if least > 1.01 * enough => least,
+            _ => autosomal(table),
+        };
+        return Ok(diploid.par_iter().map(called).map(test).collect());
     };
     require(
         haploid.len() == diploid.len(),
         "each variant needs both sets of counts",
     )?;
-    let most = diploid
-        .iter()
-        .chain(haploid)
-        .map(|counts| counts.iter().sum::<u32>())
-        .max();
-    let logs = (0..=most.unwrap_or(0)).scan(0.0, |sum, k| {
-        *sum += f64::from(k.max(1)).ln();
-        Some(*sum)
-    });
-    let log_factorial: Vec<f64> = logs.collect();
     let test = |(females, males): (&[u32; 4], &[u32; 4])| {
         stop.check()?;
         Ok(sex_linked(

@@ -16,6 +16,7 @@ pub mod ld;
 pub mod logistic;
 pub mod planes;
 pub mod products;
+pub mod ranking;
 pub mod rows;
 pub mod simd;
 pub mod store;

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::counts;
 use crate::error::{Result, Stop, require};
 use crate::lanes::Floats;
 use crate::rows::decode;
@@ -63,18 +64,28 @@ fn solve(h: &mut [f64], b: &mut [f64]) -> Option<f64> {
     Some(h[q * q - 1].powi(2))
 }
 
+/// The numbers that [`fit`] needs for `n` samples and `q` columns.
+const fn workspace(n: usize, q: usize) -> usize {
+    3 * n + q * (q + 2)
+}
+
 /// Newton's method for one variant, from the linear predictor `eta` of the covariates alone.
+/// Each sample counts `called` times.
 #[inline(always)]
 fn fit(
     isa: Isa,
     columns: &[&[f64]],
     called: &[f64],
     y: &[f64],
-    mut eta: Vec<f64>,
+    eta: &mut [f64],
+    space: &mut [f64],
 ) -> Option<[f64; 2]> {
     let (n, q) = (y.len(), columns.len());
-    let (mut weight, mut residual, mut weighted) = (vec![0.0; n], vec![0.0; n], vec![0.0; n]);
-    let (mut hessian, mut step) = (vec![0.0; q * q], vec![0.0; q]);
+    let (weight, space) = space.split_at_mut(n);
+    let (residual, space) = space.split_at_mut(n);
+    let (weighted, space) = space.split_at_mut(n);
+    let (hessian, space) = space.split_at_mut(q * q);
+    let (step, gradient) = space.split_at_mut(q);
     let (mut beta, eta, called) = (0.0, &mut eta[..n], &called[..n]);
     for _ in 0..MAX_STEPS {
         for i in 0..n {
@@ -83,30 +94,46 @@ fn fit(
             residual[i] = called[i] * (y[i] - risk);
         }
         for (j, column) in columns.iter().enumerate() {
-            for ((weighted, weight), x) in weighted.iter_mut().zip(&weight).zip(*column) {
+            for ((weighted, weight), x) in weighted.iter_mut().zip(&*weight).zip(*column) {
                 *weighted = weight * x;
             }
-            step[j] = dot(isa, column, &residual);
+            step[j] = dot(isa, column, residual);
             for k in 0..=j {
-                hessian[j * q + k] = dot(isa, &weighted, columns[k]);
+                hessian[j * q + k] = dot(isa, weighted, columns[k]);
             }
         }
-        let gradient = step.clone();
-        let precision = solve(&mut hessian, &mut step)?;
+        gradient.copy_from_slice(step);
+        let precision = solve(hessian, step)?;
         beta += step[q - 1];
-        if dot(isa, &gradient, &step) < 1e-9 && step[q - 1].abs() < 1e-4 {
+        if dot(isa, gradient, step) < 1e-9 && step[q - 1].abs() < 1e-4 {
             return Some([beta, precision.sqrt().recip()]);
         }
         // Full steps overshoot where cases are few and the effect is large.
         let damping = (2.0 / step[q - 1].abs()).min(1.0);
         beta -= (1.0 - damping) * step[q - 1];
-        for (column, step) in columns.iter().zip(&step) {
+        for (column, step) in columns.iter().zip(&*step) {
             for (eta, x) in eta.iter_mut().zip(*column) {
                 *eta += damping * step * x;
             }
         }
     }
     None
+}
+
+/// [`scan`] with an intercept alone, where the samples of one genotype are one weighted sample.
+fn scan_tables(genotypes: &Genotypes, y: &[f64], intercept: f64, stop: &Stop) -> Result<Vec<f64>> {
+    let cases: Vec<bool> = y.iter().map(|&status| status == 1.0).collect();
+    let everyone = counts::by_variant(genotypes, stop)?;
+    let cases = counts::by_variant(&genotypes.take_samples(&cases)?, stop)?;
+    let estimate = |(everyone, cases): (&[u32], &[u32])| {
+        let sizes = [0, 1, 2].map(|copies| f64::from(everyone[copies]));
+        let shares = [0, 1, 2].map(|copies| f64::from(cases[copies]) / sizes[copies].max(1.0));
+        let columns: [&[f64]; 2] = [&[1.0; 3], &[0.0, 1.0, 2.0]];
+        let (eta, space) = (&mut [intercept; 3], &mut [0.0; workspace(3, 2)]);
+        fit(Isa::Portable, &columns, &sizes, &shares, eta, space).unwrap_or([f64::NAN; 2])
+    };
+    let tables = everyone.par_chunks(4).zip(cases.par_chunks(4));
+    Ok(tables.map(estimate).collect::<Vec<_>>().into_flattened())
 }
 
 /// For each variant, the log odds ratio of a copy of A1 and its standard error, over the samples
@@ -126,6 +153,10 @@ pub fn scan(
         y.len() == n && null_predictor.len() == n && covariates.len().is_multiple_of(n),
         "the status and the covariates need one entry for each sample",
     )?;
+    let constant = |values: &[f64]| values.iter().all(|&value| value == values[0]);
+    if covariates.len() == n && constant(covariates) && constant(null_predictor) {
+        return scan_tables(genotypes, y, null_predictor[0], stop);
+    }
     genotypes.map_rows(
         2,
         stop,
@@ -135,9 +166,19 @@ pub fn scan(
             decode(row, [2.0, 0.0, 1.0, 0.0], &mut copies);
             decode(row, [1.0, 0.0, 1.0, 1.0], &mut called);
             let columns: Vec<_> = covariates.chunks_exact(n).chain([&copies[..]]).collect();
+            let mut space = vec![0.0; workspace(n, columns.len())];
             let estimate = genotypes.backend().run(
                 #[inline(always)]
-                |isa| fit(isa, &columns, &called, y, null_predictor.to_vec()),
+                |isa| {
+                    fit(
+                        isa,
+                        &columns,
+                        &called,
+                        y,
+                        &mut null_predictor.to_vec(),
+                        &mut space,
+                    )
+                },
             );
             output.copy_from_slice(&estimate.unwrap_or([f64::NAN; 2]));
         },

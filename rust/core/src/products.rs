@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::error::{Result, Stop, require};
 use crate::lanes::Real;
-use crate::rows::{Rows, decode};
+use crate::rows::{Rows, decode, decode_into};
 use crate::simd::Isa;
 use crate::store::Genotypes;
 
@@ -242,10 +242,45 @@ impl<'a, T: Real> Standardized<'a, T> {
         vec![T::default(); self.genotypes.n_samples().next_multiple_of(DOT_SAMPLES) * width]
     }
 
+    /// X·w for one column, where a call costs one addition.
+    fn scores(&self, w: &[T], stop: &Stop) -> Result<Vec<T>> {
+        const PARTS: usize = 64;
+        let (genotypes, n) = (self.genotypes, self.genotypes.n_samples());
+        let step = w.len().div_ceil(PARTS).max(genotypes.task_variants());
+        let part_sums = |(task, w): (usize, &[T])| {
+            let part = genotypes.slice(task * step..task * step + w.len());
+            let (mut rows, mut sums) =
+                (Rows::new(&part), vec![T::default(); n.next_multiple_of(32)]);
+            genotypes.backend().run(
+                #[inline(always)]
+                |_| {
+                    for (offset, &weight) in w.iter().enumerate() {
+                        stop.check()?;
+                        let values = self.values(task * step + offset).map(|x| x * weight);
+                        decode_into(rows.get(offset)?, values, &mut sums, T::add);
+                    }
+                    Ok(sums)
+                },
+            )
+        };
+        let parts: Result<Vec<_>> = w.par_chunks(step).enumerate().map(part_sums).collect();
+        let mut total = vec![T::default(); n];
+        for sums in parts? {
+            total
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(total, sum)| *total = *total + sum);
+        }
+        Ok(total)
+    }
+
     /// X·W, samples × `k`, for a row-major W of variants × `k`.
     pub fn dot(&self, w: &[T], k: usize, stop: &Stop) -> Result<Vec<T>> {
         let (n, p) = (self.genotypes.n_samples(), self.genotypes.n_variants());
         require(k > 0 && w.len() == p * k, "W needs a row for each variant")?;
+        if k == 1 {
+            return self.scores(w, stop);
+        }
         let width = k.next_multiple_of(COLUMNS);
         let mut sums = self.zero_sums(width);
         self.add_dot(&with_width(w, p, k, width), &mut sums, width, stop)?;

@@ -1,5 +1,6 @@
 //! Reading a view of the store row by row, as 64-bit words of 32 samples.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -214,24 +215,37 @@ impl Genotypes {
 /// Writes the value of each code of `row`, for as many samples as `output` has.
 #[inline(always)]
 pub fn decode<T: Copy>(row: &[u64], values: [T; 4], output: &mut [T]) {
+    decode_into(row, values, output, |_, value| value);
+}
+
+/// Replaces each entry of `output` by `merge` of it and the value of its code.
+#[inline(always)]
+pub fn decode_into<T: Copy>(
+    row: &[u64],
+    values: [T; 4],
+    output: &mut [T],
+    merge: impl Fn(T, T) -> T,
+) {
     #[inline(always)]
-    fn fill<T: Copy>(codes: u32, [both, missing, one, none]: [T; 4], output: &mut [T]) {
+    fn fill<T: Copy>(codes: u32, values: [T; 4], output: &mut [T], merge: impl Fn(T, T) -> T) {
+        let [both, missing, one, none] = values;
         // Selects, not a table look-up, so that the loop vectorises.
-        for (lane, value) in output.iter_mut().enumerate() {
+        for (lane, entry) in output.iter_mut().enumerate() {
             let odd = codes & 1 << (2 * lane) != 0;
-            let low = std::hint::select_unpredictable(odd, missing, both);
-            let high = std::hint::select_unpredictable(odd, none, one);
-            *value = std::hint::select_unpredictable(codes & 2 << (2 * lane) != 0, high, low);
+            let low = select_unpredictable(odd, missing, both);
+            let high = select_unpredictable(odd, none, one);
+            let value = select_unpredictable(codes & 2 << (2 * lane) != 0, high, low);
+            *entry = merge(*entry, value);
         }
     }
     let codes: &[u32] = bytemuck::cast_slice(row);
     let (whole, rest) = output.as_chunks_mut::<16>();
     for (&codes, output) in codes.iter().zip(whole.iter_mut()) {
-        fill(codes, values, output);
+        fill(codes, values, output, &merge);
         // Keeps the compiler from vectorising across words, which needs gathers and scatters.
         std::hint::black_box(());
     }
     if !rest.is_empty() {
-        fill(codes[whole.len()], values, rest);
+        fill(codes[whole.len()], values, rest, &merge);
     }
 }

@@ -116,13 +116,37 @@ impl Genotypes {
         tiles.for_each(|(tile, rows)| {
             for byte in 0..row_bytes {
                 for (offset, row) in rows.chunks_mut(row_bytes).enumerate() {
-                    for sample in byte * 4..n_samples.min(byte * 4 + 4) {
-                        let count = copies(sample, tile * TILE + offset) as u8;
-                        row[byte] |= [3, 2, 0, 1][usize::from(count.min(3))] << (sample % 4 * 2);
-                    }
+                    row[byte] = pack(std::array::from_fn(|at| match byte * 4 + at {
+                        sample if sample < n_samples => copies(sample, tile * TILE + offset),
+                        _ => 2,
+                    }));
                 }
             }
         });
+        Self::from_packed(bytes, n_samples)
+    }
+
+    /// [`Self::from_dosages`] where the copies of each variant lie together in `copies`.
+    pub fn from_dosage_rows(copies: &[i8], n_samples: usize) -> Result<Self> {
+        require(n_samples > 0, "the genotypes have no samples")?;
+        let (row_bytes, backend) = (n_samples.div_ceil(4), Backend::best());
+        let mut bytes = vec![0; copies.len() / n_samples * row_bytes];
+        let rows = bytes.par_chunks_mut(row_bytes);
+        rows.zip(copies.par_chunks(n_samples))
+            .for_each(|(row, copies)| {
+                let (whole, rest) = copies.as_chunks::<4>();
+                backend.run(
+                    #[inline(always)]
+                    |_| {
+                        row.iter_mut()
+                            .zip(whole)
+                            .for_each(|(byte, four)| *byte = pack(*four))
+                    },
+                );
+                if let Some(last) = row.get_mut(whole.len()) {
+                    *last = pack(std::array::from_fn(|at| rest.get(at).copied().unwrap_or(2)));
+                }
+            });
         Self::from_packed(bytes, n_samples)
     }
 
@@ -238,6 +262,17 @@ impl Genotypes {
             ..self.clone()
         })
     }
+}
+
+/// The codes of four samples. Two copies give zero, which is also the padding.
+#[inline(always)]
+fn pack(copies: [i8; 4]) -> u8 {
+    let code = |count: i8| {
+        let count = (count as u8).min(3);
+        u8::from(count < 2) << 1 | u8::from(count == 0 || count == 3)
+    };
+    let codes = u32::from_le_bytes(copies.map(code));
+    (codes | codes >> 6 | codes >> 12 | codes >> 18) as u8
 }
 
 #[cfg(unix)]

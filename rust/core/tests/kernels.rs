@@ -104,6 +104,11 @@ fn calls_come_back_and_are_counted() {
             genotypes.packed(stop).unwrap(),
             pack(calls).packed(stop).unwrap()
         );
+        let by_rows = Genotypes::from_dosage_rows(&calls.concat(), calls[0].len()).unwrap();
+        assert_eq!(
+            by_rows.packed(stop).unwrap(),
+            genotypes.packed(stop).unwrap()
+        );
         let of_row =
             |row: &Vec<i8>| [0, 1, 2, -1].map(|k| row.iter().filter(|&&x| x == k).count() as u32);
         let by_variant: Vec<_> = calls.iter().flat_map(of_row).collect();
@@ -301,13 +306,15 @@ fn logistic_scan_of_a_two_by_two_table_gives_its_odds_ratio() {
     let (row, y): (Vec<i8>, Vec<f64>) = people.unzip();
     let separating = y.iter().map(|&y| y as i8).collect();
     let se = (1.0 / 30.0 + 1.0 / 10.0 + 1.0 / 25.0 + 1.0 / 50.0f64).sqrt();
-    let (ones, zeros) = (vec![1.0; y.len()], vec![0.0; y.len()]);
+    // A repeated intercept takes the path of covariates, and a single one that of counts.
+    let (ones, zeros) = (vec![1.0; 2 * y.len()], vec![0.0; y.len()]);
     let genotypes = pack(&vec![row, separating, vec![2; y.len()]]);
-    for backend in Backend::available() {
+    for (backend, columns) in Backend::available().flat_map(|backend| [(backend, 1), (backend, 2)])
+    {
         let found = logistic::scan(
             &genotypes.clone().with_backend(backend),
             &y,
-            &ones,
+            &ones[..columns * y.len()],
             &zeros,
             &Stop::default(),
         );

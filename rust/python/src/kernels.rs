@@ -37,11 +37,12 @@ fn sample_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u3
 }
 
 #[pyfunction]
-#[pyo3(signature = (diploid, haploid=None))]
+#[pyo3(signature = (diploid, haploid=None, enough=1.0))]
 fn hardy_weinberg<'py>(
     py: Python<'py>,
     diploid: In2<u32>,
     haploid: Option<In2<u32>>,
+    enough: f64,
 ) -> PyResult<Vector<'py, f64>> {
     let diploid = diploid.as_slice()?.as_chunks::<4>().0;
     let haploid = haploid
@@ -50,7 +51,7 @@ fn hardy_weinberg<'py>(
         .transpose()?;
     let haploid = haploid.map(|counts| counts.as_chunks::<4>().0);
     let p = compute(py, |stop| {
-        snpcore_core::hardy_weinberg::test_all(diploid, haploid, stop)
+        snpcore_core::hardy_weinberg::test_all(diploid, haploid, enough, stop)
     })?;
     Ok(p.into_pyarray(py))
 }

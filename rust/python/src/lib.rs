@@ -15,6 +15,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<store::Store>()?;
     module.add_function(wrap_pyfunction!(products::product, module)?)?;
+    module.add_function(wrap_pyfunction!(products::largest, module)?)?;
     module.add_function(wrap_pyfunction!(keypoints::detect_keypoints, module)?)?;
     kernels::register(module)?;
     runtime::register(module)?;

@@ -1,12 +1,13 @@
-//! The binding of the matrix products, in single or double precision.
+//! Bindings of the matrix products and of ranking them, in single or double precision.
 
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use snpcore_core::lanes::Real;
 use snpcore_core::products::Standardized;
+use snpcore_core::ranking;
 
-use crate::arrays::matrix;
+use crate::arrays::{Matrix, matrix};
 use crate::runtime::{compute, to_py_err};
 use crate::store::Store;
 
@@ -54,5 +55,24 @@ pub fn product<'py>(
         typed::<f32>(kind, store, center, scale, factor)
     } else {
         typed::<f64>(kind, store, center, scale, factor)
+    }
+}
+
+fn typed_largest<'py, T: Element + Copy + Into<f64>>(
+    values: PyReadonlyArray2<'py, T>,
+    most: usize,
+    run: usize,
+) -> PyResult<Matrix<'py, u32>> {
+    let (py, columns, values) = (values.py(), values.shape()[1], values.as_slice()?);
+    let rows = compute(py, |_| ranking::largest(values, columns, most, run))?;
+    matrix(py, rows, most)
+}
+
+/// Columns × `most`: the rows of largest magnitude in each column of a C-ordered matrix.
+#[pyfunction]
+pub fn largest<'py>(values: &Any<'py>, most: usize, run: usize) -> PyResult<Matrix<'py, u32>> {
+    match values.extract::<PyReadonlyArray2<f32>>() {
+        Ok(single) => typed_largest(single, most, run),
+        Err(_) => typed_largest::<f64>(values.extract()?, most, run),
     }
 }

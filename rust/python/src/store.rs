@@ -31,8 +31,9 @@ impl Store {
     fn from_dosages(py: Python<'_>, dosages: PyReadonlyArray2<i8>) -> PyResult<Self> {
         let dosages = dosages.as_array();
         let (n, p) = dosages.dim();
-        compute(py, |_| {
-            Genotypes::from_dosages(n, p, |i, j| dosages[[i, j]])
+        compute(py, |_| match dosages.t().as_slice() {
+            Some(rows) => Genotypes::from_dosage_rows(rows, n),
+            None => Genotypes::from_dosages(n, p, |i, j| dosages[[i, j]]),
         })
         .map(Self)
     }
