@@ -1,7 +1,7 @@
 """The default run on cohorts of biobank size under `--memory 4G`. It needs 20 GB of disk and half an hour.
 
 The peer is the sum of plink2's QC, `--indep-pairwise`, `--pca approx` and `--glm` with ten components. It is
-timed on a part of the variants and scaled up, as each of those steps grows at least in proportion to them.
+timed on two parts of the variants, one twice the other, and the line through both gives its time for all.
 """
 
 from collections.abc import Iterator
@@ -17,9 +17,9 @@ CAUSAL = 20
 # Samples, variants, their spacing in bp, and how many variants the peer is timed on.
 SHAPES = [
     (2500, 1_000_000, 300, 0),
-    (2500, 10_000_000, 300, 100_000),
+    (2500, 10_000_000, 300, 200_000),
     (10_000, 100_000, 10_000, 0),
-    (100_000, 100_000, 10_000, 2000),
+    (100_000, 100_000, 10_000, 4000),
 ]
 
 
@@ -31,7 +31,7 @@ def cohort(work: Path, samples: int, variants: int, spacing_bp: int) -> Path:
     return prefix
 
 
-def plink_steps(prefix: Path, work: Path, variants: int, part: int) -> Timing:
+def plink_seconds(prefix: Path, work: Path, part: int) -> float:
     first, clean = work / "peer-part", work / "peer-clean"
     span = ["--from", "sim1", "--to", f"sim{part}"]
     time_process("plink2", "--bfile", prefix, *span, "--make-bed", "--out", first)
@@ -49,8 +49,12 @@ def plink_steps(prefix: Path, work: Path, variants: int, part: int) -> Timing:
             "--covar-variance-standardize",
         ],
     ]
-    seconds = [time_process("plink2", *step, "--threads", THREADS, "--out", clean).seconds for step in steps]
-    return Timing(sum(seconds) * variants / part)
+    return sum(time_process("plink2", *step, "--threads", THREADS, "--out", clean).seconds for step in steps)
+
+
+def plink_steps(prefix: Path, work: Path, variants: int, part: int) -> Timing:
+    half, whole = (plink_seconds(prefix, work, count) for count in (part // 2, part))
+    return Timing(whole + (whole - half) * (variants - part) / (part / 2))
 
 
 def measure(work: Path, samples: int, variants: int, spacing_bp: int, part: int) -> Result:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from snpcore import output
+from snpcore import compute, output
 from snpcore._core import formats
 from snpcore.cohort import Cohort
 from snpcore.errors import InputError
@@ -33,6 +33,7 @@ _BIM = {
     "a1": pl.String,
     "a2": pl.String,
 }
+_MEMORY_A_BYTE = 3
 _SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 
 
@@ -117,6 +118,11 @@ def headless_table(path: Path, widths: Sequence[int], columns: str) -> Table:
 
 def read_bim(path: Path) -> pl.DataFrame:
     """`chrom pos variant_id a1 a2`, and `cm` if the file has a genetic map."""
+    if (need := _MEMORY_A_BYTE * path.stat().st_size) > compute.memory_budget():
+        raise InputError(
+            f"{path}: its variants alone need about {need / 2**30:.1f}G of memory, and the budget is "
+            f"{compute.memory_budget() / 2**30:.1f}G"
+        )
     frame = _regular_bim(path)
     if frame is None:
         table = headless_table(path, (5, 6), "6: chromosome, id, centimorgans, position and two alleles")

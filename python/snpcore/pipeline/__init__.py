@@ -15,7 +15,8 @@ from snpcore.inputs import read
 from snpcore.linkage.edges import check_settings
 from snpcore.pipeline import frames, methods
 from snpcore.pipeline.journal import Journal
-from snpcore.pipeline.preparation import check_memory, prepare
+from snpcore.pipeline.memory import check_memory
+from snpcore.pipeline.preparation import prepare
 from snpcore.quality.filters import Thresholds
 from snpcore.stats import genomic_inflation
 from snpcore.study import BIOLOGY_FILES, FILES, Study
@@ -104,8 +105,8 @@ def run(
         inputs = [*cohort.sources, split, *(references.paths if references else ())]
         if out is not None:
             output.check_folder(out, [*FILES, *(BIOLOGY_FILES if references else ())], inputs=inputs)
-        check_memory(int(cohort.with_status().sum()), cohort.variants.height, method)
         given_folds = None if split is None else read_split(split, cohort.samples)
+        check_memory(cohort, method, (folds or 1) if given_folds is None else given_folds.n_unique())
         journal = Journal(cohort, options, None if out is None else Path(out).expanduser(), given_folds)
 
         prepared = prepare(cohort, limits, window_kb, r2, journal)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpcore import compute
 from snpcore.arrays import Array
 from snpcore.cohort import Cohort
 from snpcore.covariates import Encoder
@@ -20,7 +19,7 @@ from snpcore.quality.filters import Filtered, Thresholds, apply_filters
 from snpcore.quality.sex import SEX_COVARIATE, UNKNOWN, recorded_sex, with_sex_covariate
 from snpcore.selection.ensemble import Problem
 from snpcore.selection.logistic import fixed_effects
-from snpcore.selection.structure import EXPLICIT_SAMPLES, Structure, find_structure
+from snpcore.selection.structure import Structure, find_structure
 
 log = logging.getLogger("snpcore")
 
@@ -56,18 +55,6 @@ class Prepared:
     def families(self) -> Array:
         assert self.problem.families is not None
         return self.problem.families
-
-
-def check_memory(n: int, p: int, method: str) -> None:
-    """Refuses a job whose peak, as measured on runs of many shapes, would pass the budget."""
-    square = 4 * 4 * n * n if n <= EXPLICIT_SAMPLES else 0
-    need = (400 << 20) + 300 * p + 12_000 * n + square + (5 * 8 * n * n if method == "paper" else 0)
-    if need > compute.memory_budget():
-        raise InputError(
-            f"{n:,} samples × {p:,} variants need about {need / 2**30:.1f}G of memory, and the budget is "
-            f"{compute.memory_budget() / 2**30:.1f}G; raise --memory, or choose fewer with --chr, "
-            "--extract or --keep"
-        )
 
 
 def _check_classes(y: Array, when: str) -> None:

@@ -76,6 +76,10 @@ class _Sparse:
     leftover: Array
 
 
+def members_a_round(n_samples: int) -> int:
+    return 10 if n_samples <= LARGE_COHORT else 5
+
+
 def penalties(n_variants: int) -> list[float]:
     """The path, as the z that a variant needs to enter."""
     return [max(least, float(-ndtri(min(chance / n_variants, 1) / 2))) for chance, least in PATH]
@@ -157,7 +161,7 @@ def _left_out(problem: Problem, training: Array, rounds: int, seed: int) -> list
     families = None if problem.families is None else problem.families[rows]
     for _ in range(rounds):
         fold = np.full(len(training), -1)
-        fold[rows] = family_folds(problem.y[rows], families, 10 if len(fold) <= LARGE_COHORT else 5, rng)
+        fold[rows] = family_folds(problem.y[rows], families, members_a_round(len(fold)), rng)
         masks += [fold == number for number in np.unique(fold[rows])]
     return masks
 

@@ -72,7 +72,10 @@ class SparseSVM:
     def solve_at(self, penalty: float, relief: Array | float = 1.0) -> Solution:
         """Minimises ½ Σ class weight × hinge² + `penalty` × Σ |w| / `relief`."""
         member, xt = self.member, self.xt
-        gram = self.gram if np.isscalar(relief) else self.gram * np.outer(relief, relief)
+        gram = self.gram
+        if isinstance(relief, np.ndarray):
+            gram = gram * relief
+            gram *= relief[:, None]
         for _ in range(MAX_REFITS if penalty > 1e-6 else 0):
             last = self.solution
             pull = member.gradient(last.target)

@@ -1,0 +1,28 @@
+"""Whether a run fits its memory budget, known before it starts."""
+
+from snpcore import compute
+from snpcore.cohort import Cohort
+from snpcore.errors import InputError
+from snpcore.selection.ensemble import FINAL_ROUNDS, members_a_round
+from snpcore.selection.structure import EXPLICIT_SAMPLES
+
+
+def peak_bytes(cohort: Cohort, method: str, folds: int) -> int:
+    """A little more than the peak that runs of many shapes reached. The genotypes of a file do not count."""
+    n, p = int(cohort.with_status().sum()), cohort.variants.height
+    members = (FINAL_ROUNDS + folds) * members_a_round(n)
+    covariates = 0 if cohort.covariates is None else cohort.covariates.width
+    variants = 320 * p + int(cohort.variants.estimated_size()) + 4 * members * min(p, 1 << 17)
+    samples = n * (10_000 + members * (170 + 16 * covariates))
+    pairs = n * n * (16 * (n <= EXPLICIT_SAMPLES) + 40 * (method == "paper"))
+    return (500 << 20) + variants + samples + pairs
+
+
+def check_memory(cohort: Cohort, method: str, folds: int) -> None:
+    need, budget = peak_bytes(cohort, method, folds), compute.memory_budget()
+    if need > budget:
+        raise InputError(
+            f"{cohort.samples.height:,} samples × {cohort.variants.height:,} variants need about "
+            f"{need / 2**30:.1f}G of memory, and the budget is {budget / 2**30:.1f}G; raise --memory, "
+            "or choose fewer with --chr, --extract or --keep"
+        )
