@@ -9,6 +9,7 @@ from core.core_oracles import cohort_of
 from polars.testing import assert_frame_equal
 from snpcore.demonstration import recovered
 from snpcore.evaluation.metrics import auc
+from snpcore.evaluation.plan import read_split
 from snpcore.selection import structure
 from snpcore.study import FILES
 
@@ -233,3 +234,23 @@ def test_mouse_has_the_mhc_on_top(data):
 
 def test_arabidopsis_has_its_known_peak_on_top(data):
     assert 84966 <= snpcore.run(data / "cohorts/arabidopsis_avrRpm1").loci["pos"][0] <= 84991
+
+
+@pytest.mark.parametrize(
+    "folds, expected",
+    [
+        (["1.0", "2e0", "01", "NA"], ["1", "2", "1", "train"]),
+        (["Training", "VALIDATION", "train", "test"], ["train", "test", "train", "test"]),
+        (["north", "South", "south", "train"], ["north", "south", "south", "train"]),
+        (["train", "test", "trian", "test"], None),
+        (["1", "2", "#DIV/0!", "2"], None),
+    ],
+)
+def test_a_split_names_its_folds_in_one_way(folds, expected):
+    samples = pl.DataFrame({"FID": list("abcd"), "IID": list("abcd")})
+    table = samples.with_columns(fold=pl.Series(folds))
+    if expected is None:
+        with pytest.raises(snpcore.InputError, match="among its folds"):
+            read_split(table, samples)
+    else:
+        assert read_split(table, samples).to_list() == expected

@@ -55,12 +55,21 @@ def read_split(source: Any, samples: pl.DataFrame) -> pl.Series:
         raise InputError(
             f"{people.table.name}: it needs the ids and one column, `fold`, with each person's fold"
         )
-    fold = people.align(samples, [column]).text(column).str.to_lowercase().str.replace(r"^(\d+)\.0+$", "$1")
+    text = people.align(samples, [column]).text(column).str.to_lowercase()
+    number = text.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0")
+    fold = number.fill_null(text).replace(_WORDS).fill_null(TRAIN)
     if fold.n_unique() > MAX_FOLDS + 1:
         raise InputError(
-            f"{people.table.name}: column {column} has over {MAX_FOLDS} folds ({shown(fold.drop_nulls(), 3)})"
+            f"{people.table.name}: column {column} has over {MAX_FOLDS} folds ({shown(fold.unique(maintain_order=True), 3)})"
         )
-    return fold.replace(_WORDS).fill_null(TRAIN)
+    # A slip of the pen would otherwise be a fold of its own, whose model learns from the test people.
+    stray = fold.filter(number.is_null() & ~fold.is_in([TRAIN, TEST])).unique(maintain_order=True)
+    if len(stray) and (TEST in fold or number.is_not_null().any()):
+        raise InputError(
+            f"{people.table.name}: column {column} has {shown(stray, 3)} among its folds; "
+            "write numbers, or train and test"
+        )
+    return fold
 
 
 def make_plan(
