@@ -7,10 +7,8 @@ from typing import Any, Self
 import polars as pl
 
 from snpcore import output
-from snpcore.biology.names import FILE_NAMES as BIOLOGY_FILES
-from snpcore.biology.names import STORED as STORED_BIOLOGY
-from snpcore.model import FILES as MODEL_FILES
-from snpcore.model import Model, check_format, read_json, results_folder, write_json
+from snpcore.biology.names import FILE_NAMES as BIOLOGY_FILES, STORED as STORED_BIOLOGY
+from snpcore.model import FILES as MODEL_FILES, Model, check_format, read_json, results_folder, write_json
 from snpcore.tables import read_table
 
 FORMAT = "snpcore-results"

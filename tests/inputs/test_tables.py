@@ -4,8 +4,7 @@ import io
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from snpcore import InputError
 from snpcore.tables import read_chunks, read_list, read_table
 

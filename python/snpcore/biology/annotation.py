@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from snpcore import compute, output
-from snpcore.biology import builds, effects
-from snpcore.biology import traits as known
+from snpcore.biology import builds, effects, traits as known
 from snpcore.biology.genes import Genes
 from snpcore.biology.intervals import closest, kilobases
 from snpcore.biology.lines import PathLike

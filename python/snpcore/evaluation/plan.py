@@ -59,9 +59,8 @@ def read_split(source: Any, samples: pl.DataFrame) -> pl.Series:
     number = text.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0")
     fold = number.fill_null(text).replace(_WORDS).fill_null(TRAIN)
     if fold.n_unique() > MAX_FOLDS + 1:
-        raise InputError(
-            f"{people.table.name}: column {column} has over {MAX_FOLDS} folds ({shown(fold.unique(maintain_order=True), 3)})"
-        )
+        first = shown(fold.unique(maintain_order=True), 3)
+        raise InputError(f"{people.table.name}: column {column} has over {MAX_FOLDS} folds ({first})")
     # A slip of the pen would otherwise be a fold of its own, whose model learns from the test people.
     stray = fold.filter(number.is_null() & ~fold.is_in([TRAIN, TEST])).unique(maintain_order=True)
     if len(stray) and (TEST in fold or number.is_not_null().any()):
