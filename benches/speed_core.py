@@ -62,6 +62,16 @@ def _steps(prefix: Path, size: str, work: Path) -> Iterator[Result]:
         )
 
 
+def _scan_with_covariates(prefix: Path, size: str, work: Path) -> Result:
+    people, table = snpcore.read(prefix).samples.select("FID", "IID"), work / "covariates.tsv"
+    values = np.random.default_rng(1).normal(size=(10, people.height))
+    people.with_columns(**{f"c{i}": row for i, row in enumerate(values)}).write_csv(table, separator="\t")
+    ours = time_call(lambda: snpcore.scan(snpcore.read(prefix, covar=table), threads=THREADS), 1)
+    peer = ["--bfile", prefix, "--covar", table, "--glm", "hide-covar", "no-firth", "--threads", THREADS]
+    theirs = time_process("plink2", *peer, "--out", work / "peer")
+    return Result("logistic scan, ten covariates", size, ours, None, "`plink2 --glm`", theirs)
+
+
 def _singletons(variants: int, samples: int = 2000) -> snpcore.Genotypes:
     """Nine in ten variants have one carrier."""
     rng = np.random.default_rng(1)
@@ -75,6 +85,7 @@ def benchmarks(work: Path) -> Iterator[Result]:
     inputs = {"array": array(work), "dense": dense(work, 0), "dense, 1% missing": dense(work, 0.01)}
     for size, prefix in inputs.items():
         yield from _steps(prefix, size, work)
+        yield _scan_with_covariates(prefix, size, work)
     for variants in (100_000, 1_000_000):
         genotypes = _singletons(variants)
         yield Result(

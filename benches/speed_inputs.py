@@ -89,6 +89,7 @@ def benchmarks(work: Path) -> Iterator[Result]:
 
     prefix, size = _cohort(work, 2_000, 36_000), "2,000 × 36,000"
     yield _converting(".ped", size, _exported(prefix, ".ped", ["ped"]), "plink1.9", "--file", prefix)
+    prefix, size = _cohort(work, *SIZES["large"]), "10,000 × 36,000"
     _plink2("--bfile", prefix, "--make-pgen", "--out", prefix)
     yield _converting(".pgen", size, prefix.with_suffix(".pgen"), "plink2", "--pfile", prefix)
 

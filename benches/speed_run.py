@@ -10,7 +10,7 @@ from harness import THREADS, Result, Timing, time_call, time_process, time_snpco
 from panels import PowerPanel
 from sklearn.svm import SVC
 from snpcore.inputs import write_plink
-from speed_core import array
+from speed_core import array, dense
 
 PAPER_FITS = 400
 
@@ -41,6 +41,20 @@ def _run(feature: str, size: str, prefix: Path, peer_name: str, peer: Timing, **
     )
 
 
+def _predict(prefix: Path, size: str) -> Result:
+    """Scores a cohort with the model of the latest run."""
+    model, out = prefix.parent / "run", prefix.parent / "scores"
+    peer = ["plink2", "--bfile", prefix, "--score", model / "weights.tsv", 1, 4, 6, "header", "--out", out]
+    return Result(
+        "predict",
+        size,
+        time_call(lambda: snpcore.predict(model, prefix, threads=THREADS)),
+        time_snpcore("predict", model, prefix, "--out", out, repeats=2),
+        "`plink2 --score`",
+        time_process(*peer, "--threads", THREADS, repeats=3),
+    )
+
+
 def benchmarks(work: Path) -> Iterator[Result]:
     hlc, power, small = array(work), work / "power", work / "paper-size"
     if not power.with_suffix(".bed").exists():
@@ -54,25 +68,7 @@ def benchmarks(work: Path) -> Iterator[Result]:
     yield _run("`stable`, five folds", "1,800 × 50,000", power, "`big_spLogReg`", fit)
     clumping = Timing(float(r_script("bed_clumping.R", small)[0]))
     yield _run("`stable`, five folds", "414 × 218,000", small, "`bed_clumping`", clumping)
-    model, scores = work / "run", work / "scores.tsv"
-    peer = [
-        "plink2",
-        "--bfile",
-        small,
-        "--score",
-        model / "weights.tsv",
-        1,
-        4,
-        6,
-        "header",
-        "--out",
-        work / "peer",
-    ]
-    yield Result(
-        "predict",
-        "414 × 218,000",
-        time_call(lambda: snpcore.predict(model, small, threads=THREADS)),
-        time_snpcore("predict", model, small, "--out", scores, repeats=2),
-        "`plink2 --score`",
-        time_process(*peer, "--threads", THREADS, repeats=3),
-    )
+    yield _predict(small, "414 × 218,000")
+    large = dense(work, 0.01)
+    snpcore.run(large, folds=0, out=work / "run")
+    yield _predict(large, "10,000 × 36,000")
