@@ -16,6 +16,7 @@ from panels import ARCHITECTURES, TRAINING, PowerPanel, as_cohort, panel
 from snpcore.evaluation.metrics import auc
 from snpcore.genotypes import Genotypes
 from snpcore.products import Standardized
+from snpcore.selection import structure
 
 NULL_PEOPLE = 600
 NULL_TRAITS = ["random labels", "one case to ten controls", "two populations", "families"]
@@ -123,7 +124,10 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--runs", type=int, help="of each kind (default: 100 null, 20 power)")
     parser.add_argument("--peers", type=int, default=4, help=f"how many of {accuracy_peers.PEERS}")
+    parser.add_argument("--streamed", action="store_true", help="take the path of a large cohort")
     options = parser.parse_args()
+    if options.streamed:
+        structure.EXPLICIT_SAMPLES = 0
     options.work.mkdir(parents=True, exist_ok=True)
     seeds = range(
         options.first_seed, options.first_seed + (options.runs or (100 if options.part == "null" else 20))
