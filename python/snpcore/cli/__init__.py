@@ -73,6 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.main(**options)
     except InputError as error:
         return _fail(str(error))
+    except BrokenPipeError:  # as under `| head`
+        return 141
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:

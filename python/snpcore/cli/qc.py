@@ -22,5 +22,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(out: str, **given: Any) -> None:
     result = snpcore.qc(options.read_cohort(given), **given)
-    print(result)
     result.save(out)
+    print(result)
