@@ -1,6 +1,6 @@
 """Error control, power and prediction of the default run: `python benches/accuracy.py null|power`.
 
-Genotypes come from msprime. The defaults were tuned on seeds below 1000, and the figures are from 1000 up.
+Genotypes come from msprime. Prediction was tuned on seeds below 1000, and error control on seeds below 2000.
 """
 
 import argparse
@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument(
         "--work", type=Path, default=Path("target/bench"), help="keeps panels and the peers' answers"
     )
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--runs", type=int, help="of each kind (default: 100 null, 20 power)")
     parser.add_argument("--peers", type=int, default=4, help=f"how many of {accuracy_peers.PEERS}")
     parser.add_argument("--streamed", action="store_true", help="take the path of a large cohort")

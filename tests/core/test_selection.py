@@ -108,6 +108,10 @@ def test_the_mixed_model_equals_dense_algebra(related):
     variance = np.sum(rows @ inverse * rows, axis=1) * (response @ inverse @ response) / len(inverse)
     z = rows @ inverse @ response / np.sqrt(np.where(variance > 0, variance, np.nan))
     tests = mixed.test_variants(model, related.x, np.zeros(3000, int))
+    z /= np.sqrt(tests.control)
+    assert tests.control == pytest.approx(
+        max(np.nanmedian(z**2) * tests.control / 0.4549 / 1.03, 1), abs=0.02
+    )
     strong = np.abs(z) > 2.8
     assert strong[7] and tests.raw_z[strong] == pytest.approx(z[strong], rel=1e-3)
     assert np.nanmedian(np.abs(tests.raw_z / z - 1)) < 0.04

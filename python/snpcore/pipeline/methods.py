@@ -97,7 +97,7 @@ def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journ
         model,
         [Scores(*columns) for columns in zip(final.log_odds.T, final.genetic.T, strict=True)],
         final.growth,
-        {"fdr": fdr, "dense_share": final.dense_share},
+        {"fdr": fdr, "dense_share": final.dense_share, "genomic_control": findings.tests.control},
     )
 
 

@@ -67,12 +67,10 @@ def _stable(metrics: dict[str, Any]) -> str:
     return (
         f"An ensemble of sparse linear support vector machines, after {PAPER}, was fitted to subsamples and "
         "blended with a dense model on out-of-bag people. Each variant was tested in a mixed model on "
-        "genome-wide "
-        f"kinship{f', adjusted for {listed(fixed)}' if fixed else ''}, with the ensemble's prediction from "
-        "the other "
-        "chromosomes as an offset and a saddlepoint correction. Variants were clumped at r² 0.1, each "
-        "lead was "
-        "conditioned on stronger ones, and loci were called at a Benjamini-Hochberg false discovery rate "
+        f"genome-wide kinship{f', adjusted for {listed(fixed)}' if fixed else ''}, with the ensemble's "
+        "prediction from the other chromosomes as an offset, genomic control of any inflation above 1.03, "
+        "and a saddlepoint correction. Variants were clumped at r² 0.1, each lead was conditioned on "
+        "stronger ones, and loci were called at a Benjamini-Hochberg false discovery rate "
         f"of {metrics['fdr']:g}."
     )
 
@@ -81,8 +79,7 @@ def _paper(metrics: dict[str, Any]) -> str:
     return (
         f"Variants were ranked by bootstrapped linear support vector machines as in {PAPER}, and the "
         f"{metrics['n_loci']:,} that gave the best cross-validated Matthews correlation on the training "
-        "people "
-        "were kept. This selection does not control the rate of false findings."
+        "people were kept. This selection does not control the rate of false findings."
     )
 
 

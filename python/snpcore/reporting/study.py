@@ -28,9 +28,11 @@ def study_report(study: "Study") -> str:
         plots.ancestry(study) if study.samples["PC2"].count() else None,
     )
     page.section("Association")
-    if (metrics["lambda_gc"] or 0) > INFLATED:
+    control = metrics.get("genomic_control", 1)
+    if (inflation := (metrics["lambda_gc"] or 0) * control) > INFLATED:
+        state = "were inflated, and have been scaled down" if control > 1 else "are inflated"
         page.note(
-            f"The tests are inflated (λ = {metrics['lambda_gc']:.2f}). Many small effects can do that, and "
+            f"The tests {state} (λ = {inflation:.2f}). Many small effects can do that, and "
             "so can ancestry, relatives or batches that differ between cases and controls."
         )
     page.plots(

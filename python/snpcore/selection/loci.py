@@ -165,7 +165,7 @@ def find(
     )
     tests = mixed.test_variants(model, x, group)
     n_tests = int(np.isfinite(tests.z).sum())
-    own_tests = Tests(tests.effect[own], tests.z[own], tests.raw_z[own])
+    own_tests = Tests(tests.effect[own], tests.z[own], tests.raw_z[own], tests.control)
     return Findings(
         tests,
         find_loci(model, own_tests, np.where(placed, chromosome, -1)[own], eligible[own], n_tests, fdr, seed),

@@ -16,11 +16,13 @@ from snpcore.arrays import Array, generator, spread_evenly
 from snpcore.products import Matrix
 from snpcore.selection.ensemble import Problem
 from snpcore.selection.krylov import conjugate_gradients, quadrature
-from snpcore.stats import logistic_fit, orthonormal, residual
+from snpcore.stats import genomic_inflation, logistic_fit, orthonormal, residual
 
 MAX_GROUPS = 26
 # Variants beyond this z get their own variance, where that is affordable, and the saddlepoint.
 REFINED_Z = 2.5
+# λ strays this far above 1 by chance, and through LD with real signals.
+TOLERATED_INFLATION = 1.03
 _EXACT_WORK = 3e10
 _RATIOS = np.append(0, np.geomspace(0.01, 30, 80))
 _BATCH_CELLS = 1 << 23
@@ -109,11 +111,13 @@ class MixedModel:
 
 @dataclass(frozen=True)
 class Tests:
-    """For each variant: the effect on the log odds of one unit of x, its z, and that z before correction."""
+    """For each variant: the effect on the log odds of one unit of x, its z, and that z before the
+    saddlepoint. Every variance has been multiplied by `control`."""
 
     effect: Array
     z: Array
     raw_z: Array
+    control: float
 
 
 def chromosome_offsets(x: Matrix, weights: Array, group: Array, n_groups: int) -> Array:
@@ -159,6 +163,12 @@ def test_variants(model: MixedModel, x: Matrix, group: Array) -> Tests:
     variance *= shrinkage
     with np.errstate(invalid="ignore", divide="ignore"):
         z = score / np.sqrt(variance * noise[group])
+    # An offset also fits some of what relatives share, so τ is a little small for the chromosome that it
+    # leaves out. Genomic control takes up the rest.
+    inflation = genomic_inflation(z) if model.problem.structure.genome_wide else None
+    control = max((inflation or 1) / TOLERATED_INFLATION, 1.0)
+    noise *= control
+    z /= np.sqrt(control)
     strong = np.flatnonzero(np.abs(z) > REFINED_Z)
     strong = strong[np.argsort(-np.abs(z[strong]), kind="stable")]
     exact = (
@@ -176,4 +186,4 @@ def test_variants(model: MixedModel, x: Matrix, group: Array) -> Tests:
         z[rows] = np.sign(raw_z[rows]) * _saddlepoint_z(model, adjusted, raw_z[rows])
 
     compute.thread_map(refine, batches(np.sort(strong), 4 * n), "correcting tails", 8 * _BATCH_CELLS)
-    return Tests(score / variance, z, raw_z)
+    return Tests(score / variance, z, raw_z, control)
