@@ -10,6 +10,8 @@ use crate::simd::{Backend, Isa};
 use crate::store::Genotypes;
 
 const MAX_STEPS: usize = 25;
+/// Samples at a time, so that a dozen columns of them stay in the cache.
+const STRETCH: usize = 512;
 
 /// eˣ to about 1e-14, in arithmetic that vectorises.
 #[inline(always)]
@@ -26,16 +28,26 @@ fn exp(x: f64) -> f64 {
     series * f64::from_bits(shifted.to_bits() << 52)
 }
 
-/// Σab in eight running sums, which vectorises.
+/// Σab in 32 running sums, which vectorises and keeps the multipliers busy.
 #[inline(always)]
 fn dot(isa: Isa, a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = Floats::splat(isa, 0.0);
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    let mut sums = [Floats::splat(isa, 0.0); 4];
     for (a, b) in a.iter().zip(b) {
-        sums = sums + Floats(isa, *a) * Floats(isa, *b);
+        for (part, sum) in sums.iter_mut().enumerate() {
+            *sum = *sum + Floats(isa, a.as_chunks().0[part]) * Floats(isa, b.as_chunks().0[part]);
+        }
     }
-    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
-    sums.1.into_iter().chain(rest).sum()
+    let ((a, a_rest), (b, b_rest)) = (a_rest.as_chunks::<8>(), b_rest.as_chunks::<8>());
+    for (a, b) in a.iter().zip(b) {
+        sums[0] = sums[0] + Floats(isa, *a) * Floats(isa, *b);
+    }
+    let s = ((sums[0] + sums[1]) + (sums[2] + sums[3])).1;
+    let whole = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+    a_rest
+        .iter()
+        .zip(b_rest)
+        .fold(whole, |sum, (a, b)| sum + a * b)
 }
 
 /// Solves H·x = b in place by Cholesky, for the lower triangle of H. Returns the last pivot, whose
@@ -64,13 +76,13 @@ fn solve(h: &mut [f64], b: &mut [f64]) -> Option<f64> {
     Some(h[q * q - 1].powi(2))
 }
 
-/// The numbers that [`fit`] needs for `n` samples and `q` columns.
+/// The numbers that [`fit`] needs for stretches of `n` samples, and `q` columns.
 const fn workspace(n: usize, q: usize) -> usize {
     3 * n + q * (q + 2)
 }
 
 /// Newton's method for one variant, from the linear predictor `eta` of the covariates alone.
-/// Each sample counts `called` times.
+/// Each sample counts `called` times, and `space` is zeros.
 #[inline(always)]
 fn fit(
     isa: Isa,
@@ -81,41 +93,53 @@ fn fit(
     space: &mut [f64],
 ) -> Option<[f64; 2]> {
     let (n, q) = (y.len(), columns.len());
-    let (weight, space) = space.split_at_mut(n);
-    let (residual, space) = space.split_at_mut(n);
-    let (weighted, space) = space.split_at_mut(n);
     let (hessian, space) = space.split_at_mut(q * q);
-    let (step, gradient) = space.split_at_mut(q);
-    let (mut beta, eta, called) = (0.0, &mut eta[..n], &called[..n]);
+    let (step, space) = space.split_at_mut(q);
+    let (gradient, space) = space.split_at_mut(q);
+    let mut beta = 0.0;
     for _ in 0..MAX_STEPS {
-        for i in 0..n {
-            let risk = 1.0 / (1.0 + exp(-eta[i]));
-            weight[i] = called[i] * risk * (1.0 - risk);
-            residual[i] = called[i] * (y[i] - risk);
-        }
-        for (j, column) in columns.iter().enumerate() {
-            for ((weighted, weight), x) in weighted.iter_mut().zip(&*weight).zip(*column) {
-                *weighted = weight * x;
+        hessian.fill(0.0);
+        gradient.fill(0.0);
+        for start in (0..n).step_by(STRETCH) {
+            let m = STRETCH.min(n - start);
+            let (eta, called, y) = (
+                &mut eta[start..][..m],
+                &called[start..][..m],
+                &y[start..][..m],
+            );
+            let (weight, space) = space.split_at_mut(m);
+            let (residual, weighted) = space[..2 * m].split_at_mut(m);
+            for (column, step) in columns.iter().zip(&*step) {
+                for (eta, x) in eta.iter_mut().zip(&column[start..]) {
+                    *eta += step * x;
+                }
             }
-            step[j] = dot(isa, column, residual);
-            for k in 0..=j {
-                hessian[j * q + k] = dot(isa, weighted, columns[k]);
+            for i in 0..m {
+                let risk = 1.0 / (1.0 + exp(-eta[i]));
+                weight[i] = called[i] * risk * (1.0 - risk);
+                residual[i] = called[i] * (y[i] - risk);
+            }
+            for (j, column) in columns.iter().enumerate() {
+                let column = &column[start..][..m];
+                for ((weighted, weight), x) in weighted.iter_mut().zip(&*weight).zip(column) {
+                    *weighted = weight * x;
+                }
+                gradient[j] += dot(isa, column, residual);
+                for k in 0..=j {
+                    hessian[j * q + k] += dot(isa, weighted, &columns[k][start..][..m]);
+                }
             }
         }
-        gradient.copy_from_slice(step);
+        step.copy_from_slice(gradient);
         let precision = solve(hessian, step)?;
-        beta += step[q - 1];
-        if dot(isa, gradient, step) < 1e-9 && step[q - 1].abs() < 1e-4 {
-            return Some([beta, precision.sqrt().recip()]);
+        // The last step is still taken, so the estimate is off by the square of so small a step.
+        if dot(isa, gradient, step) < 1e-5 && step[q - 1].abs() < 1e-4 {
+            return Some([beta + step[q - 1], precision.sqrt().recip()]);
         }
         // Full steps overshoot where cases are few and the effect is large.
         let damping = (2.0 / step[q - 1].abs()).min(1.0);
-        beta -= (1.0 - damping) * step[q - 1];
-        for (column, step) in columns.iter().zip(&*step) {
-            for (eta, x) in eta.iter_mut().zip(*column) {
-                *eta += damping * step * x;
-            }
-        }
+        step.iter_mut().for_each(|step| *step *= damping);
+        beta += step[q - 1];
     }
     None
 }
@@ -166,7 +190,7 @@ pub fn scan(
             decode(row, [2.0, 0.0, 1.0, 0.0], &mut copies);
             decode(row, [1.0, 0.0, 1.0, 1.0], &mut called);
             let columns: Vec<_> = covariates.chunks_exact(n).chain([&copies[..]]).collect();
-            let mut space = vec![0.0; workspace(n, columns.len())];
+            let mut space = vec![0.0; workspace(STRETCH, columns.len())];
             let estimate = genotypes.backend().run(
                 #[inline(always)]
                 |isa| {
