@@ -17,7 +17,7 @@ const CHAINS: usize = 12;
 const TURNS: usize = 1 << 20;
 
 fn best_rate(work: usize, run: impl Fn() -> usize) -> f64 {
-    let seconds = (0..5).map(|_| {
+    let seconds = (0..25).map(|_| {
         let start = Instant::now();
         black_box(run());
         start.elapsed().as_secs_f64()

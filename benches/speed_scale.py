@@ -1,4 +1,4 @@
-"""The default run on cohorts of biobank size under `--memory 4G`. It needs 20 GB of disk and half an hour.
+"""The default run on cohorts of biobank size under `--memory 4G`. It needs 10 GB of disk and 20 minutes.
 
 The peer is the sum of plink2's QC, `--indep-pairwise`, `--pca approx` and `--glm` with ten components. It is
 timed on two parts of the variants, one twice the other, and the line through both gives its time for all.
