@@ -12,4 +12,4 @@ def probability(log_odds: Array, case_share: float, prevalence: float | None = N
         if not 0 < prevalence < 1:
             raise InputError(f"prevalence must be a share between 0 and 1, such as 0.05, not {prevalence}")
         log_odds = log_odds + np.log(prevalence * (1 - case_share) / ((1 - prevalence) * case_share))
-    return np.exp(-np.logaddexp(0, -log_odds))
+    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))

@@ -201,3 +201,24 @@ def test_the_scan_agrees_with_plinks(array, peer, tmp_path):
         expected["LOG(OR)_SE"].to_numpy(), rel=0.01
     )  # plink2 takes it before its last step
     assert found["p"].log().to_numpy() == pytest.approx(expected["P"].log().to_numpy(), rel=0.02, abs=0.01)
+
+
+@pytest.mark.parametrize("n_covariates", [0, 3])
+def test_the_scan_equals_a_plain_fit_of_each_variant(n_covariates):
+    rng, n = np.random.default_rng(n_covariates), 1100
+    dosages, covariates = (
+        rng.binomial(2, np.linspace(0.02, 0.5, 12), (n, 12)),
+        rng.normal(size=(n, n_covariates)),
+    )
+    status = rng.logistic(size=n) < covariates.sum(axis=1) + 1.5 * dosages[:, :2].sum(axis=1) - 1
+    dosages[:, ::2][rng.random((n, 6)) < 0.2] = -1
+    cohort = cohort_of(dosages, ["1"] * 12, np.arange(1, 13), status)
+    found = snpcore.scan(replace(cohort, covariates=pl.DataFrame(covariates) if n_covariates else None))
+    for copies, estimate in zip(dosages.T, found.select("beta", "se").rows(), strict=True):
+        x, y = np.column_stack([np.ones(n), covariates, copies])[copies >= 0], status[copies >= 0]
+        beta = np.zeros(x.shape[1])
+        for _ in range(30):
+            risk = 1 / (1 + np.exp(-x @ beta))
+            variance = np.linalg.inv(x.T * risk * (1 - risk) @ x)
+            beta += variance @ x.T @ (y - risk)
+        assert estimate == pytest.approx((beta[-1], np.sqrt(variance[-1, -1])), rel=1e-4)

@@ -50,6 +50,7 @@ def test_a_member_is_an_l1_svm(case_share, penalty):
         intercept_scaling=1000,
         tol=1e-7,
         max_iter=10**5,
+        random_state=0,
     )
     assert np.sum(np.abs(solution.target) > 1) > 30
     assert solution.weights == pytest.approx(peer.fit(x[training], y[training]).coef_[0], abs=2e-3)

@@ -82,13 +82,15 @@ const fn workspace(n: usize, q: usize) -> usize {
 }
 
 /// Newton's method for one variant, from the linear predictor `eta` of the covariates alone.
-/// Each sample counts `called` times, and `space` is zeros.
+/// Each sample counts `called` times, and `space` is zeros. The first step takes the covariates' rows
+/// of its Hessian from `shared`, if there are any.
 #[inline(always)]
 fn fit(
     isa: Isa,
     columns: &[&[f64]],
     called: &[f64],
     y: &[f64],
+    shared: &[f64],
     eta: &mut [f64],
     space: &mut [f64],
 ) -> Option<[f64; 2]> {
@@ -97,8 +99,10 @@ fn fit(
     let (step, space) = space.split_at_mut(q);
     let (gradient, space) = space.split_at_mut(q);
     let mut beta = 0.0;
-    for _ in 0..MAX_STEPS {
+    for number in 0..MAX_STEPS {
+        let given = if number == 0 { shared.len() } else { 0 };
         hessian.fill(0.0);
+        hessian[..given].copy_from_slice(&shared[..given]);
         gradient.fill(0.0);
         for start in (0..n).step_by(STRETCH) {
             let m = STRETCH.min(n - start);
@@ -121,10 +125,13 @@ fn fit(
             }
             for (j, column) in columns.iter().enumerate() {
                 let column = &column[start..][..m];
+                gradient[j] += dot(isa, column, residual);
+                if j * q < given {
+                    continue;
+                }
                 for ((weighted, weight), x) in weighted.iter_mut().zip(&*weight).zip(column) {
                     *weighted = weight * x;
                 }
-                gradient[j] += dot(isa, column, residual);
                 for k in 0..=j {
                     hessian[j * q + k] += dot(isa, weighted, &columns[k][start..][..m]);
                 }
@@ -154,7 +161,7 @@ fn scan_tables(genotypes: &Genotypes, y: &[f64], intercept: f64, stop: &Stop) ->
         let shares = [0, 1, 2].map(|copies| f64::from(cases[copies]) / sizes[copies].max(1.0));
         let columns: [&[f64]; 2] = [&[1.0; 3], &[0.0, 1.0, 2.0]];
         let (eta, space) = (&mut [intercept; 3], &mut [0.0; workspace(3, 2)]);
-        fit(Isa::Portable, &columns, &sizes, &shares, eta, space).unwrap_or([f64::NAN; 2])
+        fit(Isa::Portable, &columns, &sizes, &shares, &[], eta, space).unwrap_or([f64::NAN; 2])
     };
     let tables = everyone.par_chunks(4).zip(cases.par_chunks(4));
     Ok(tables.map(estimate).collect::<Vec<_>>().into_flattened())
@@ -181,6 +188,19 @@ pub fn scan(
     if covariates.len() == n && constant(covariates) && constant(null_predictor) {
         return scan_tables(genotypes, y, null_predictor[0], stop);
     }
+    // Before its first step, every variant with no missing call has these rows in its Hessian.
+    let weights: Vec<f64> = null_predictor
+        .iter()
+        .map(|&eta| 0.5 / (1.0 + eta.cosh()))
+        .collect();
+    let mut shared = Vec::new();
+    for column in covariates.chunks_exact(n) {
+        let weighted: Vec<f64> = column.iter().zip(&weights).map(|(x, w)| x * w).collect();
+        let products = covariates
+            .chunks_exact(n)
+            .map(|other| dot(Isa::Portable, &weighted, other));
+        shared.extend(products.chain([0.0]));
+    }
     genotypes.map_rows(
         2,
         stop,
@@ -190,6 +210,11 @@ pub fn scan(
             decode(row, [2.0, 0.0, 1.0, 0.0], &mut copies);
             decode(row, [1.0, 0.0, 1.0, 1.0], &mut called);
             let columns: Vec<_> = covariates.chunks_exact(n).chain([&copies[..]]).collect();
+            let shared = if called.contains(&0.0) {
+                &[]
+            } else {
+                &shared[..]
+            };
             let mut space = vec![0.0; workspace(STRETCH, columns.len())];
             let estimate = genotypes.backend().run(
                 #[inline(always)]
@@ -199,6 +224,7 @@ pub fn scan(
                         &columns,
                         &called,
                         y,
+                        shared,
                         &mut null_predictor.to_vec(),
                         &mut space,
                     )
