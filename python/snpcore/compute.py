@@ -46,6 +46,13 @@ def memory_budget() -> int:
     return _limits.get().memory or _installed_memory()
 
 
+def require_memory(need: int, subject: str, advice: str = "") -> None:
+    """Refuses work that needs more bytes than the budget. `subject` is a plural that begins the message."""
+    if need > (budget := memory_budget()):
+        sizes = f"about {need / 2**30:.1f}G of memory, and the budget is {budget / 2**30:.1f}G"
+        raise InputError(f"{subject} need {sizes}" + (f"; {advice}" if advice else ""))
+
+
 @cache
 def _installed_memory() -> int:
     import psutil

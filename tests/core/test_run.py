@@ -181,6 +181,7 @@ def test_a_saved_study_loads_whole(study, tmp_path):
         (["--r2", 2], "r2 must be"),
         (["--memory", "4"], "with its unit"),
         (["--memory", "100M"], "raise --memory"),
+        (["--memory", "100K"], "its variants alone need"),
         (["--mind", 0], "raise --mind"),
         (["--maf", 0.5, "--geno", 0, "--hwe", 1], "loosen"),
     ],

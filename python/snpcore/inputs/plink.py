@@ -33,6 +33,7 @@ _BIM = {
     "a1": pl.String,
     "a2": pl.String,
 }
+# Parsing a .bim takes at least this much memory for each byte of it.
 _MEMORY_A_BYTE = 3
 _SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 
@@ -118,11 +119,7 @@ def headless_table(path: Path, widths: Sequence[int], columns: str) -> Table:
 
 def read_bim(path: Path) -> pl.DataFrame:
     """`chrom pos variant_id a1 a2`, and `cm` if the file has a genetic map."""
-    if (need := _MEMORY_A_BYTE * path.stat().st_size) > compute.memory_budget():
-        raise InputError(
-            f"{path}: its variants alone need about {need / 2**30:.1f}G of memory, and the budget is "
-            f"{compute.memory_budget() / 2**30:.1f}G"
-        )
+    compute.require_memory(_MEMORY_A_BYTE * path.stat().st_size, f"{path}: its variants alone")
     frame = _regular_bim(path)
     if frame is None:
         table = headless_table(path, (5, 6), "6: chromosome, id, centimorgans, position and two alleles")

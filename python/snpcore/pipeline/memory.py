@@ -2,7 +2,7 @@
 
 from snpcore import compute
 from snpcore.cohort import Cohort
-from snpcore.errors import InputError
+from snpcore.genotypes import BLOCK_VARIANTS
 from snpcore.selection.ensemble import FINAL_ROUNDS, members_a_round
 from snpcore.selection.structure import EXPLICIT_SAMPLES
 
@@ -12,17 +12,15 @@ def peak_bytes(cohort: Cohort, method: str, folds: int) -> int:
     n, p = int(cohort.with_status().sum()), cohort.variants.height
     members = (FINAL_ROUNDS + folds) * members_a_round(n)
     covariates = 0 if cohort.covariates is None else cohort.covariates.width
-    variants = 320 * p + int(cohort.variants.estimated_size()) + 4 * members * min(p, 1 << 17)
+    variants = 320 * p + int(cohort.variants.estimated_size()) + 4 * members * min(p, BLOCK_VARIANTS)
     samples = n * (10_000 + members * (170 + 16 * covariates))
     pairs = n * n * (16 * (n <= EXPLICIT_SAMPLES) + 40 * (method == "paper"))
     return (500 << 20) + variants + samples + pairs
 
 
 def check_memory(cohort: Cohort, method: str, folds: int) -> None:
-    need, budget = peak_bytes(cohort, method, folds), compute.memory_budget()
-    if need > budget:
-        raise InputError(
-            f"{cohort.samples.height:,} samples × {cohort.variants.height:,} variants need about "
-            f"{need / 2**30:.1f}G of memory, and the budget is {budget / 2**30:.1f}G; raise --memory, "
-            "or choose fewer with --chr, --extract or --keep"
-        )
+    compute.require_memory(
+        peak_bytes(cohort, method, folds),
+        f"{cohort.samples.height:,} samples × {cohort.variants.height:,} variants",
+        "raise --memory, or choose fewer with --chr, --extract or --keep",
+    )

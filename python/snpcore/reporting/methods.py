@@ -64,11 +64,13 @@ def _stable(metrics: dict[str, Any]) -> str:
         *metrics["covariates"],
         *([count(metrics["n_components"], "principal component")] if metrics["n_components"] else []),
     ]
+    control = metrics.get("genomic_control", 1)
+    scaled = f", genomic control by a factor of {control:.3f}," if control > 1 else ""
     return (
         f"An ensemble of sparse linear support vector machines, after {PAPER}, was fitted to subsamples and "
         "blended with a dense model on out-of-bag people. Each variant was tested in a mixed model on "
         f"genome-wide kinship{f', adjusted for {listed(fixed)}' if fixed else ''}, with the ensemble's "
-        "prediction from the other chromosomes as an offset, genomic control of any inflation above 1.03, "
+        f"prediction from the other chromosomes as an offset{scaled} "
         "and a saddlepoint correction. Variants were clumped at r² 0.1, each lead was conditioned on "
         "stronger ones, and loci were called at a Benjamini-Hochberg false discovery rate "
         f"of {metrics['fdr']:g}."
