@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 import snpcore
 from panels import ARCHITECTURES, TRAINING, PowerPanel, as_cohort, panel
-from snpcore.evaluation.metrics import auc
-from snpcore.genotypes import Genotypes
-from snpcore.products import Standardized
-from snpcore.selection import structure
+from snpcore.base.metrics import auc
+from snpcore.data.genotypes import Genotypes
+from snpcore.data.products import Standardized
+from snpcore.structure import ancestry as structure
 
 NULL_PEOPLE = 600
 NULL_TRAITS = ["random labels", "one case to ten controls", "two populations", "families"]

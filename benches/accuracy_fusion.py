@@ -12,10 +12,10 @@ from harness import DATA
 from scipy import stats
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
-from snpcore import compute
-from snpcore.evaluation.metrics import auc
-from snpcore.fusion import FusionClassifier, GroupLassoMKL, Sources, VisualWords, protocol
-from snpcore.fusion.classifier import encode, values_of
+from snpcore.base import compute
+from snpcore.base.metrics import auc
+from snpcore.jobs.fusion import FusionClassifier, GroupLassoMKL, Sources, VisualWords, protocol
+from snpcore.jobs.fusion.classifier import encode, values_of
 
 
 def _show(label: str, values: list[float] | np.ndarray) -> None:

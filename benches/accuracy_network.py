@@ -11,13 +11,13 @@ import zlib
 import numpy as np
 import polars as pl
 from harness import DATA
-from snpcore import compute
+from snpcore.base import compute
 from snpcore.biology import GeneIds
-from snpcore.network import Network, read_network
-from snpcore.network.ranking import split
-from snpcore.network.seeds import Seeds
-from snpcore.network.validation import METHODS, cross_validate
-from snpcore.network.walks import Walker
+from snpcore.jobs.prioritize import Network, read_network
+from snpcore.jobs.prioritize.ranking import split
+from snpcore.jobs.prioritize.seeds import Seeds
+from snpcore.jobs.prioritize.validation import METHODS, cross_validate
+from snpcore.jobs.prioritize.walks import Walker
 
 NETWORKS = {"string": "string_v11.5_gt700_symbols.tsv.gz", "biogrid": "BioGRID_symbols.txt.gz"}
 RANDOM_SETS = 60

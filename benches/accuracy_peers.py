@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from snpcore.cohort import Cohort
-from snpcore.inputs import write_plink
+from snpcore.data.cohort import Cohort
+from snpcore.io import write_plink
 
 SCRIPTS = Path(__file__).parent / "peers"
 RSCRIPT = os.environ.get("SNPCORE_RSCRIPT", "Rscript")

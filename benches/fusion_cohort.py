@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import polars as pl
 from scipy.special import expit, logit
-from snpcore import compute
+from snpcore.base import compute
 
 SIZE = 256
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from snpcore.cohort import Cohort
-from snpcore.genotypes import Genotypes
+from snpcore.data.cohort import Cohort
+from snpcore.data.genotypes import Genotypes
 
 CHROMOSOMES = 20
 MIN_MAF = 0.01

@@ -115,7 +115,7 @@ def _liftover(hlc: pl.DataFrame) -> Iterator[Result]:
 
 
 def _report() -> Iterator[Result]:
-    from snpcore.reporting.study import study_report
+    from snpcore.jobs.gwas.report import study_report
 
     small = snpcore.run(snpcore.simulate(1000, 20_000).cohort)
     for copies in (1, 50, 500):

@@ -15,7 +15,7 @@ import cv2
 import fusion_cohort
 import snpcore
 from harness import DATA, THREADS, Result, Timing, time_call, time_snpcore
-from snpcore import compute
+from snpcore.base import compute
 
 CONTRIB = os.environ.get("SNPCORE_OPENCV_CONTRIB")
 PEER_NAME = "OpenCV contrib Harris-Laplace + SIFT"

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import snpcore
 from harness import THREADS, Result, time_call, time_process, time_snpcore
-from snpcore.inputs import write_plink
+from snpcore.io import write_plink
 
 SIZES = {"small": (500, 20_000), "large": (10_000, 36_000)}
 EXPORTS = {

@@ -14,7 +14,7 @@ import polars as pl
 import snpcore
 from accuracy_network import NETWORKS, diseases
 from harness import DATA, THREADS, Result, time_call, time_snpcore
-from snpcore.network import read_network
+from snpcore.jobs.prioritize import read_network
 
 
 def plain_walks(path: Path, genes: list[str]) -> None:

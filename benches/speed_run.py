@@ -9,7 +9,7 @@ from accuracy_peers import r_script
 from harness import THREADS, Result, Timing, time_call, time_process, time_snpcore
 from panels import PowerPanel
 from sklearn.svm import SVC
-from snpcore.inputs import write_plink
+from snpcore.io import write_plink
 from speed_core import array, dense
 
 PAPER_FITS = 400

@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 import snpcore
 from harness import THREADS, Result, Timing, time_process, time_snpcore
-from snpcore.demonstration import recovered
-from snpcore.simulation import Simulation
+from snpcore.simulation.cohorts import Simulation
+from snpcore.simulation.demonstration import recovered
 
 CAUSAL = 20
 # Samples, variants, their spacing in bp, and how many variants the peer is timed on.

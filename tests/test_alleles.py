@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from snpcore.alleles import FATES, Policy, align, align_model
-from snpcore.cohort import Cohort
-from snpcore.errors import InputError
-from snpcore.genotypes import Genotypes
+from snpcore.base.errors import InputError
+from snpcore.data.alleles import FATES, Policy, align, align_model
+from snpcore.data.cohort import Cohort
+from snpcore.data.genotypes import Genotypes
 
 COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))
 SCHEMA = {"chrom": pl.String, "pos": pl.Int64, "variant_id": pl.String, "a1": pl.String, "a2": pl.String}

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 import snpcore
 from biology.biology_oracles import variants_at, write
+from snpcore.base.errors import InputError
 from snpcore.biology import builds, read_genes
 from snpcore.biology.variants import read_loci
-from snpcore.errors import InputError
 
 CFH_37 = pl.DataFrame({"variant_id": ["rs1061170"], "chrom": "1", "pos": 196659237})
 

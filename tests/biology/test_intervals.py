@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 import snpcore
 from biology.biology_oracles import naive_closest, variants_at, write
+from snpcore.base.errors import InputError
 from snpcore.biology.intervals import closest, holding
-from snpcore.errors import InputError
 
 REVERSED = "chain 1 chr1 1000 + 100 160 chr2 500 - 20 85 1\n20 10 15\n30\n\n"
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import snpcore
 from biology.biology_oracles import write
-from snpcore.errors import InputError
+from snpcore.base.errors import InputError
 
 VARIANTS = pl.DataFrame(
     {

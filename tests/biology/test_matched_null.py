@@ -7,9 +7,10 @@ import snpcore
 from biology.biology_oracles import inside, toy_genome
 from polars.testing import assert_frame_equal
 from scipy import stats
-from snpcore.biology import References, interpret, read_gene_sets, read_genes, simulate_biology
+from snpcore.base.errors import InputError
+from snpcore.biology import References, interpret, read_gene_sets, read_genes
 from snpcore.biology.variants import read_loci
-from snpcore.errors import InputError
+from snpcore.simulation.references import simulate_biology
 
 GENES, TESTED = toy_genome()
 SYMBOLS = GENES["symbol"].to_list()

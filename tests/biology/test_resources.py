@@ -11,8 +11,8 @@ import snpcore
 from biology.biology_oracles import variants_at
 from biology.test_annotate import gtf
 from biology.test_gene_sets import OBO, gaf
+from snpcore.base.errors import InputError
 from snpcore.biology.downloads import RESOURCES
-from snpcore.errors import InputError
 
 GENES = [f"G{index}" for index in range(40)]
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import snpcore
 from polars.testing import assert_frame_equal
-from snpcore.biology import simulate_biology
+from snpcore.simulation.references import simulate_biology
 
 
 @pytest.fixture(scope="module")

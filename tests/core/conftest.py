@@ -1,6 +1,6 @@
 import pytest
 import snpcore
-from snpcore import genotypes
+from snpcore.data import genotypes
 
 
 @pytest.fixture(scope="session")

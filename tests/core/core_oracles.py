@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import matthews_corrcoef
 from sklearn.svm import SVC
-from snpcore.cohort import Cohort
-from snpcore.genotypes import Genotypes
+from snpcore.data.cohort import Cohort
+from snpcore.data.genotypes import Genotypes
 
 
 def cohort_of(dosages, chrom="1", pos=None, status=None, sex=None):

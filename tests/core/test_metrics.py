@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 from sklearn import metrics as peer
 from snpcore import InputError
-from snpcore.covariates import Encoder
-from snpcore.evaluation import metrics
-from snpcore.folds import family_folds, held_out_share
-from snpcore.stats import benjamini_hochberg
+from snpcore.base import metrics
+from snpcore.base.stats import benjamini_hochberg
+from snpcore.data.covariates import Encoder
+from snpcore.data.folds import family_folds, held_out_share
 
 
 @pytest.mark.parametrize("seed", range(5))

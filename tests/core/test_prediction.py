@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 import snpcore
 from core.core_oracles import cohort_of
-from snpcore.evaluation import metrics
-from snpcore.genotypes import Genotypes
+from snpcore.base import metrics
+from snpcore.data.genotypes import Genotypes
 
 STORED = Path(__file__).parent / "stored_v1"
 

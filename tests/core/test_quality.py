@@ -7,8 +7,8 @@ import snpcore
 from core import core_oracles as oracles
 from core.core_oracles import cohort_of
 from snpcore import _core
-from snpcore.inputs import write_plink
-from snpcore.quality import relatives
+from snpcore.io import write_plink
+from snpcore.structure import relatives
 
 
 def fates(frame):

@@ -7,11 +7,11 @@ import pytest
 import snpcore
 from core.core_oracles import cohort_of
 from polars.testing import assert_frame_equal
-from snpcore.demonstration import recovered
-from snpcore.evaluation.metrics import auc
-from snpcore.evaluation.plan import read_split
-from snpcore.selection import structure
-from snpcore.study import FILES
+from snpcore.base.metrics import auc
+from snpcore.jobs.gwas.study import FILES
+from snpcore.prediction.plan import read_split
+from snpcore.simulation.demonstration import recovered
+from snpcore.structure import ancestry as structure
 
 
 def with_status(cohort, status):

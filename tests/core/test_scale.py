@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 import pytest
 import snpcore
-from snpcore import compute
-from snpcore.pipeline import journal, methods
+from snpcore.base import compute
+from snpcore.jobs.gwas import journal, methods
 
 
 def assert_same(first, second):

@@ -10,13 +10,15 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from snpcore import _core, compute
-from snpcore.arrays import generator
-from snpcore.products import Standardized
-from snpcore.selection import mixed, paper, structure
-from snpcore.selection.ensemble import Problem
-from snpcore.selection.margin import Member, SparseSVM
-from snpcore.selection.ranking import Top, strongest
+from snpcore import _core
+from snpcore.base import compute
+from snpcore.base.arrays import generator
+from snpcore.data.products import Standardized
+from snpcore.prediction import mixed, paper
+from snpcore.prediction.ensemble import Problem
+from snpcore.prediction.margin import Member, SparseSVM
+from snpcore.prediction.ranking import Top, strongest
+from snpcore.structure import ancestry as structure
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.utils.estimator_checks import check_estimator
 from snpcore import ClinicalEncoder, InputError
-from snpcore.fusion.screening import univariate_tests
+from snpcore.jobs.fusion.screening import univariate_tests
 
 PEOPLE = pl.DataFrame(
     {

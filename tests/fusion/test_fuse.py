@@ -13,10 +13,10 @@ from fusion.fusion_oracles import retina
 from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 from snpcore import InputError
-from snpcore.fusion import FusionModel
-from snpcore.fusion.gallery import find_images
-from snpcore.genotypes import Genotypes
-from snpcore.inputs import write_plink
+from snpcore.data.genotypes import Genotypes
+from snpcore.io import write_plink
+from snpcore.jobs.fusion import FusionModel
+from snpcore.jobs.fusion.gallery import find_images
 
 KNOWN = [f"rs{j}" for j in range(8)]
 QUICK = {"repeats": 2, "words": 20}
@@ -96,7 +96,7 @@ def test_threads_and_the_order_of_rows_change_nothing(fused):
 
 
 def test_each_image_is_described_once_and_codebooks_see_training_people_only(fused, monkeypatch):
-    from snpcore.fusion import photographs, words
+    from snpcore.jobs.fusion import photographs, words
 
     described, trained = [], []
     describe, fit = photographs.describe, words.VisualWords.fit

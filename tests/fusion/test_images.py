@@ -4,14 +4,15 @@ from fusion.fusion_oracles import blob, detect_at_full_size, retina, texture, wo
 from scipy.special import ndtr
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from snpcore import InputError, compute
+from snpcore import InputError
+from snpcore.base import compute
 
 cv2 = pytest.importorskip("cv2")
 
-from snpcore.fusion import photographs  # noqa: E402
-from snpcore.fusion.mkl import GroupLassoMKL  # noqa: E402
-from snpcore.fusion.photographs import Points, detect  # noqa: E402
-from snpcore.fusion.words import POINTS, VisualWords  # noqa: E402
+from snpcore.jobs.fusion import photographs
+from snpcore.jobs.fusion.mkl import GroupLassoMKL
+from snpcore.jobs.fusion.photographs import Points, detect
+from snpcore.jobs.fusion.words import POINTS, VisualWords
 
 
 def found(image, detector, most=10_000):

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore import InputError
-from snpcore.fusion.known import Prior, match_known
+from snpcore.jobs.fusion.known import Prior, match_known
 
 # rs100 is not on the chip. rs101 lies nearest, rs102 is the better tag, and rs103 is perfect but too far.
 PLACES = {

@@ -7,8 +7,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 from snpcore import InputError
-from snpcore.fusion import mkl
-from snpcore.fusion.mkl import GroupLassoMKL
+from snpcore.jobs.fusion import mkl
+from snpcore.jobs.fusion.mkl import GroupLassoMKL
 
 
 def sources(seed, n=120, widths=(6, 20, 10), shifts=(0.7, 0.3, 0.0), cases=0.5):

@@ -10,10 +10,10 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 from snpcore import FusionClassifier, InputError
-from snpcore.evaluation.metrics import calibration
-from snpcore.fusion import Sources, protocol
-from snpcore.fusion.sources import VariantEncoder
-from snpcore.genotypes import Genotypes
+from snpcore.base.metrics import calibration
+from snpcore.data.genotypes import Genotypes
+from snpcore.jobs.fusion import Sources, protocol
+from snpcore.jobs.fusion.sources import VariantEncoder
 
 
 def three_sources(seed, n=2258, cases=58, shifts=(0.45, 0.3, 0.5)):

@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 import snpcore
 from inputs.inputs_oracles import beside, study, vcf_of
-from snpcore import InputError, output
-from snpcore.tables import read_table
+from snpcore import InputError
+from snpcore.io import output
+from snpcore.io.tables import read_table
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, links or limits")
 

@@ -7,7 +7,7 @@ import pytest
 import snpcore
 from inputs.inputs_oracles import assert_same, beside, study, vcf, write_bed
 from snpcore import InputError
-from snpcore.inputs import read_covariates, read_status
+from snpcore.io import read_covariates, read_status
 
 IDS = ["02003", "1e5", "tsk_0", "2003"]
 SAMPLES = pl.DataFrame({"FID": "0", "IID": IDS})

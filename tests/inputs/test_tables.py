@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings, strategies as st
 from snpcore import InputError
-from snpcore.tables import read_chunks, read_list, read_table
+from snpcore.io.tables import read_chunks, read_list, read_table
 
 CLEAN = "IID,status,bmi\n02003,case,22.5\n1e5,control,31\ntsk_0,NA,19\n"
 ROWS = [("02003", "case", "22.5"), ("1e5", "control", "31"), ("tsk_0", "NA", "19")]

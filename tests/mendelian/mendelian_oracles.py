@@ -44,7 +44,7 @@ class Study:
 
     def write(self, prefix, layout=3):
         """The .ma, the panel and the BESD files, the last in the layout that its first word names."""
-        from snpcore.genotypes import Genotypes
+        from snpcore.data.genotypes import Genotypes
 
         plain = {"separator": "\t", "include_header": False}
         self.ma().write_csv(f"{prefix}.ma", separator="\t")

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import snpcore
 from mendelian.mendelian_oracles import assert_same
-from snpcore.errors import InputError
+from snpcore.base.errors import InputError
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 import snpcore
 from mendelian.mendelian_oracles import assert_same
-from snpcore.errors import InputError
-from snpcore.mendelian import columns
-from snpcore.mendelian.gwas import read_gwas
-from snpcore.mendelian.qtl_tables import read_qtl
+from snpcore.base.errors import InputError
+from snpcore.jobs.smr import columns
+from snpcore.jobs.smr.gwas import read_gwas
+from snpcore.jobs.smr.qtl_tables import read_qtl
 
 c = pl.col
 COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from snpcore.mendelian.qtl_tables import read_qtl
+from snpcore.jobs.smr.qtl_tables import read_qtl
 
 EXACT = [
     "probeID",

@@ -6,7 +6,7 @@ import pytest
 import snpcore
 from mendelian.mendelian_oracles import assert_same, naive_smr, naive_tail, simulate
 from scipy import stats
-from snpcore.mendelian.heidi import log_tail
+from snpcore.jobs.smr.heidi import log_tail
 
 
 def analysed(study, folder, **options):

@@ -1,6 +1,6 @@
 import pytest
 from network.network_oracles import planted
-from snpcore.network import read_network
+from snpcore.jobs.prioritize import read_network
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 import snpcore
-from snpcore.errors import InputError
+from snpcore.base.errors import InputError
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import gzip
 
 import polars as pl
 import pytest
-from snpcore.errors import InputError
-from snpcore.network import read_network
+from snpcore.base.errors import InputError
+from snpcore.jobs.prioritize import read_network
 
 PATH = {("A", "B"): 1.0, ("B", "C"): 0.5}
 LINKS = (

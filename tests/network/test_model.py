@@ -3,10 +3,10 @@ import pytest
 import snpcore
 from network.network_oracles import dense_closeness, dense_walk
 from sklearn.metrics import roc_auc_score
-from snpcore.network import random_walk, read_network, walks
-from snpcore.network.model import Setting, score
-from snpcore.network.validation import cross_validate, fold_scores
-from snpcore.network.walks import FEATURES, Walker
+from snpcore.jobs.prioritize import random_walk, read_network, walks
+from snpcore.jobs.prioritize.model import Setting, score
+from snpcore.jobs.prioritize.validation import cross_validate, fold_scores
+from snpcore.jobs.prioritize.walks import FEATURES, Walker
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 import snpcore
-from snpcore.biology import interpret, simulate_biology
+from snpcore.biology import interpret
+from snpcore.simulation.references import simulate_biology
 
 MARKUP = '<img src=x onerror="document.title=1"></td></text><script>document.title=2</script>'
 

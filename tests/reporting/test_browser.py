@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from reporting import studies
-from snpcore.reporting.study import study_report, study_summary
+from snpcore.jobs.gwas.report import study_report, study_summary
 
 CLIPPED_TEXT = """() => [...document.querySelectorAll("svg text")].filter(text => {
   const own = text.getBoundingClientRect(), frame = text.ownerSVGElement.getBoundingClientRect();

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from snpcore import reporting
-from snpcore.errors import InputError
-from snpcore.reporting import Page, Series, number
-from snpcore.reporting.canvas import fit_axis
-from snpcore.reporting.genomic import _order_quantile
+from snpcore import charts as reporting
+from snpcore.base.errors import InputError
+from snpcore.charts import Page, Series, number
+from snpcore.charts.canvas import fit_axis
+from snpcore.charts.genomic import _order_quantile
 
 MARKUP = '<b a="&">\x01'
 

@@ -9,11 +9,11 @@ import snpcore
 from polars.testing import assert_frame_equal
 from reporting import studies
 from snpcore import plots
+from snpcore.base.errors import InputError
 from snpcore.biology import Interpretation
-from snpcore.errors import InputError
-from snpcore.reporting import COLOURS
-from snpcore.reporting.methods import methods_paragraph
-from snpcore.reporting.study import study_report, study_summary
+from snpcore.charts import COLOURS
+from snpcore.jobs.gwas.paragraph import methods_paragraph
+from snpcore.jobs.gwas.report import study_report, study_summary
 
 
 def sections(html):

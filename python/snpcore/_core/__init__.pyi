@@ -1,15 +1,15 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import formats as formats
 
-_U32: TypeAlias = NDArray[np.uint32]
-_F64: TypeAlias = NDArray[np.float64]
+type _U32 = NDArray[np.uint32]
+type _F64 = NDArray[np.float64]
 
 __version__: str
 WEIGHT_RUN: int

@@ -1,10 +1,10 @@
 from os import PathLike
-from typing import Self, TypeAlias, final
+from typing import Self, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Path: TypeAlias = str | PathLike[str]
+type _Path = str | PathLike[str]
 
 def convert_vcf(
     path: _Path, bed: _Path, bim: _Path, hard_call_threshold: float

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from snpcore import compute, output
+from snpcore.base import compute
+from snpcore.base.errors import InputError
 from snpcore.biology import builds, effects, traits as known
 from snpcore.biology.genes import Genes
 from snpcore.biology.intervals import closest, kilobases
@@ -18,11 +19,11 @@ from snpcore.biology.names import ANNOTATION
 from snpcore.biology.placement import Placement
 from snpcore.biology.results import Result
 from snpcore.biology.variants import Loci, read_loci
-from snpcore.errors import InputError
-from snpcore.tables import Source, shown
+from snpcore.io import output
+from snpcore.io.tables import Source, shown
 
 if TYPE_CHECKING:
-    from snpcore.reporting import Page
+    from snpcore.charts import Page
 
 log = logging.getLogger("snpcore")
 
@@ -60,8 +61,8 @@ class Annotation(Result):
         contents = zip(self.NAMES[1:], (self.table, self.loci, self.traits, self.vcf), strict=True)
         return {name: content for name, content in contents if content is not None}
 
-    def page(self) -> "Page":
-        from snpcore.reporting.biology import annotation_page
+    def page(self) -> Page:
+        from snpcore.biology.report import annotation_page
 
         return annotation_page(self)
 

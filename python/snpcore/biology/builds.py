@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology.intervals import coordinates, holding
-from snpcore.errors import InputError
 
 _SPELLINGS = {
     "NCBI35": "ncbi35|hg17",
@@ -45,7 +45,7 @@ class Build:
     def __str__(self) -> str:
         return " or ".join(sorted(self.names)) or "an unknown build"
 
-    def fits(self, other: "Build") -> bool:
+    def fits(self, other: Build) -> bool:
         return not self or not other or bool(self.names & other.names)
 
 

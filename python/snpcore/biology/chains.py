@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from snpcore import compute
+from snpcore.base import compute
+from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.downloads import locate
 from snpcore.biology.intervals import MAX_POSITION, holding
 from snpcore.biology.lines import PathLike, read_lines, refuse
 from snpcore.biology.variants import ALLELE_COLUMNS, variant_frame
-from snpcore.errors import InputError
-from snpcore.genome import plain_chrom, plain_names
-from snpcore.tables import Source
+from snpcore.data.genome import plain_chrom, plain_names
+from snpcore.io.tables import Source
 
 log = logging.getLogger("snpcore")
 

@@ -9,7 +9,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from snpcore.errors import InputError
+from snpcore.base.errors import InputError
 
 log = logging.getLogger("snpcore")
 
@@ -99,7 +99,7 @@ def resources(
     `all` names every resource. `mirror` (or $SNPCORE_MIRROR) is the address of a folder that holds the
     providers' files under their own names. `refresh` downloads again; a failure leaves the old file.
     """
-    from snpcore import compute
+    from snpcore.base import compute
 
     wanted = [name.lower() for name in names]
     paths = {name: cached_paths(name, cache) for name in (RESOURCES if wanted in ([], ["all"]) else wanted)}
@@ -135,7 +135,7 @@ def _fetch(url: str, file: Path) -> None:
     """Download beside `file`, check and unpack, and only then put it in place."""
     import pooch
 
-    from snpcore import output
+    from snpcore.io import output
 
     log.info("downloading %s", url)
     with output.files([file, digest_of(file)]) as (staged, _):

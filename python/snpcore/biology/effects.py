@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.intervals import holding
 from snpcore.biology.lines import PathLike, fields, first_lines, line_chunks, refuse
 from snpcore.biology.placement import ADVICE, Placement
 from snpcore.biology.variants import CHROM
-from snpcore.errors import InputError
-from snpcore.genome import GenomeMap, plain_chrom
-from snpcore.tables import read_chunks
+from snpcore.data.genome import GenomeMap, plain_chrom
+from snpcore.io.tables import read_chunks
 
 log = logging.getLogger("snpcore")
 

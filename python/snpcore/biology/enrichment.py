@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
-from snpcore import compute, output
+from snpcore.base import compute
 from snpcore.biology.lines import PathLike
 from snpcore.biology.maps import Maps, paths_of
 from snpcore.biology.names import ENRICHMENT
@@ -16,10 +16,11 @@ from snpcore.biology.queries import Query, Settings, gene_query, locus_query
 from snpcore.biology.results import Result
 from snpcore.biology.set_tests import Collections, collection_test, disease_test, gene_terms
 from snpcore.biology.variants import is_study, read_loci
-from snpcore.tables import Source
+from snpcore.io import output
+from snpcore.io.tables import Source
 
 if TYPE_CHECKING:
-    from snpcore.reporting import Page
+    from snpcore.charts import Page
 
 
 _COLUMNS = pl.Schema(
@@ -76,8 +77,8 @@ class Enrichment(Result):
         disease = {} if self.disease is None else {"disease_overlap.tsv": self.disease}
         return {"enrichment.tsv": self.table, **disease, **(self.network.tables if self.network else {})}
 
-    def page(self) -> "Page":
-        from snpcore.reporting.biology import enrichment_page
+    def page(self) -> Page:
+        from snpcore.biology.report import enrichment_page
 
         return enrichment_page(self)
 

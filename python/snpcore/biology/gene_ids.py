@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
 from snpcore.biology.lines import is_path
-from snpcore.errors import InputError
-from snpcore.tables import Source, read_list, read_table
+from snpcore.io.tables import Source, read_list, read_table
 
 SYMBOL = (
     "symbol",

@@ -11,12 +11,12 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, GeneIds
 from snpcore.biology.lines import UNNAMED, PathLike, fields, first_lines, is_path, read_lines, refuse, several
 from snpcore.biology.ontology import Ontology, is_obo, read_obo
-from snpcore.errors import InputError
-from snpcore.tables import Source, name_key, read_table, shown
+from snpcore.io.tables import Source, name_key, read_table, shown
 
 log = logging.getLogger("snpcore")
 
@@ -81,7 +81,7 @@ class GeneSets:
             set_id: set(genes[ends[row] : ends[row + 1]]) for row, set_id in enumerate(self.sets["set_id"])
         }
 
-    def keyed(self, ids: GeneIds) -> "GeneSets":
+    def keyed(self, ids: GeneIds) -> GeneSets:
         """The collection with its genes as `ids` keys them, so that two ids of one gene become one."""
         distinct, column = numbered(ids.keys(self.genes))
         if len(distinct) == len(self.genes):

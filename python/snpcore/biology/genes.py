@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.downloads import digest_of, locate
 from snpcore.biology.gene_ids import BIOTYPE, ENSEMBL, ENTREZ, SYMBOL, unversioned
@@ -14,8 +15,7 @@ from snpcore.biology.gff import is_gff, read_digest, read_gff
 from snpcore.biology.intervals import MAX_POSITION, closest, holding
 from snpcore.biology.lines import first_lines, is_path
 from snpcore.biology.variants import CHROM, chromosomes
-from snpcore.errors import InputError
-from snpcore.tables import Source, Table, name_key, read_table
+from snpcore.io.tables import Source, Table, name_key, read_table
 
 log = logging.getLogger("snpcore")
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import polars as pl
 
-from snpcore import compute
+from snpcore.base import compute
+from snpcore.base.errors import InputError
 from snpcore.biology.annotation import Annotation, annotate_loci
 from snpcore.biology.enrichment import Enrichment, enrich_query
 from snpcore.biology.maps import Maps, paths_of
@@ -19,8 +20,7 @@ from snpcore.biology.results import write_files
 from snpcore.biology.set_tests import Collections
 from snpcore.biology.stored import from_plain, to_plain
 from snpcore.biology.variants import build_of, read_loci
-from snpcore.errors import InputError
-from snpcore.tables import Source
+from snpcore.io.tables import Source
 
 log = logging.getLogger("snpcore")
 
@@ -93,7 +93,7 @@ class Interpretation:
     @classmethod
     def load(cls, folder: Path, loci: pl.DataFrame) -> Self | None:
         """What `write` put in a results folder, or None if the study had no genes."""
-        from snpcore.model import check_format, read_json
+        from snpcore.prediction.model import check_format, read_json
 
         path = folder / STORED
         if not path.is_file():
@@ -102,7 +102,7 @@ class Interpretation:
         check_format(content, path, FORMAT, FORMAT_VERSION)
         try:
             return cls(loci, from_plain(content["annotation"]), from_plain(content["enrichment"]))
-        except (KeyError, TypeError, ValueError, pl.exceptions.PolarsError):
+        except KeyError, TypeError, ValueError, pl.exceptions.PolarsError:
             raise InputError(f"{path}: it is damaged; remove it, or run the study again") from None
 
 

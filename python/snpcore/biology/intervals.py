@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from snpcore.alleles import places
-from snpcore.errors import InputError
+from snpcore.base.errors import InputError
+from snpcore.data.alleles import places
 
 Ints = NDArray[np.int64]
 

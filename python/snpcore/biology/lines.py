@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
-from snpcore.errors import InputError
-from snpcore.tables import open_bytes
-from snpcore.tables.delimited import unix_lines
+from snpcore.base.errors import InputError
+from snpcore.io.tables import open_bytes
+from snpcore.io.tables.delimited import unix_lines
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 UNNAMED = "gene sets"  # a collection that came from no file
 _CHUNK_BYTES = 1 << 23

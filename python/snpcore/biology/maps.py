@@ -17,7 +17,7 @@ from snpcore.biology.genes import Elements, Genes, read_elements, read_genes
 from snpcore.biology.lines import is_path, several
 from snpcore.biology.placement import Placement, require_shared_chromosome
 from snpcore.biology.traits import Traits, lacks_rsids, read_traits
-from snpcore.tables import Source
+from snpcore.io.tables import Source
 
 
 @dataclass

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from snpcore.base.errors import InputError
 from snpcore.biology.lines import PathLike, read_lines
-from snpcore.errors import InputError
 
 _UPWARD = ["is_a", "part_of"]
 _REGULATES = ["regulates", "positively_regulates", "negatively_regulates"]

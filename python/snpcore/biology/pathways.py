@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from snpcore import compute
-from snpcore.arrays import generator
+from snpcore.base import compute
+from snpcore.base.arrays import generator
+from snpcore.base.errors import InputError
 from snpcore.biology.gene_sets import incidence, numbered
 from snpcore.biology.intervals import Ints
 from snpcore.biology.names import NETWORK
 from snpcore.biology.nulls import Floats
-from snpcore.errors import InputError
-from snpcore.tables import read_table
+from snpcore.io.tables import read_table
 
 if TYPE_CHECKING:
-    from snpcore.reporting import Plot
+    from snpcore.charts import Plot
 
 log = logging.getLogger("snpcore")
 
@@ -42,7 +42,7 @@ class PathwayNetwork:
     def tables(self) -> dict[str, pl.DataFrame]:
         return dict(zip(NETWORK, (self.nodes, self.edges, self.modules), strict=True))
 
-    def plot(self) -> "Plot":
+    def plot(self) -> Plot:
         from snpcore.plots import pathway_network
 
         return pathway_network(self)

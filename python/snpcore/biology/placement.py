@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.chains import Chain, check_source
 from snpcore.biology.intervals import closest
-from snpcore.errors import InputError
-from snpcore.tables import shown
+from snpcore.io.tables import shown
 
 log = logging.getLogger("snpcore")
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from snpcore.arrays import generator
+from snpcore.base.arrays import generator
+from snpcore.base.errors import InputError
 from snpcore.biology.gene_ids import keys, kind_of, read_gene_list
 from snpcore.biology.gene_sets import numbered
 from snpcore.biology.intervals import Ints, closest, kilobases
 from snpcore.biology.maps import Maps
 from snpcore.biology.nulls import MatchedNull, matched_null
 from snpcore.biology.variants import Loci, lists_places, read_loci
-from snpcore.errors import InputError
-from snpcore.tables import Source, shown
+from snpcore.io.tables import Source, shown
 
 log = logging.getLogger("snpcore")
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
-from snpcore import output
 from snpcore.biology.lines import PathLike
+from snpcore.io import output
 
 if TYPE_CHECKING:
-    from snpcore.reporting import Page
+    from snpcore.charts import Page
 
 
 def write_files(files: Mapping[str, pl.DataFrame | str], folder: Path) -> None:
@@ -33,7 +33,7 @@ class Result(ABC):
         """The tables and texts to write, by file name."""
 
     @abstractmethod
-    def page(self) -> "Page": ...
+    def page(self) -> Page: ...
 
     def save(self, out: PathLike, *, inputs: Iterable[Any] = ()) -> None:
         """Write the tables and a page into the folder `out`, all or nothing."""

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from snpcore.base.errors import InputError
+from snpcore.base.stats import benjamini_hochberg
 from snpcore.biology.gene_ids import GENE, GeneIds, kind_of, read_gene_list
 from snpcore.biology.gene_sets import GeneSets, incidence, read_all
 from snpcore.biology.lines import is_path
 from snpcore.biology.nulls import hypergeometric_tail
 from snpcore.biology.queries import Query, Settings
 from snpcore.biology.traits import TRAIT
-from snpcore.errors import InputError
-from snpcore.stats import benjamini_hochberg
-from snpcore.tables import Source, read_table, shown
+from snpcore.io.tables import Source, read_table, shown
 
 log = logging.getLogger("snpcore")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, GeneIds
@@ -13,8 +14,7 @@ from snpcore.biology.intervals import holding
 from snpcore.biology.lines import is_path
 from snpcore.biology.placement import Placement
 from snpcore.biology.variants import CHROM, POS
-from snpcore.errors import InputError
-from snpcore.tables import Source, read_table
+from snpcore.io.tables import Source, read_table
 
 log = logging.getLogger("snpcore")
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
+from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.gene_ids import GENE
 from snpcore.biology.intervals import MAX_POSITION
 from snpcore.biology.lines import first_lines, is_path
-from snpcore.errors import InputError
-from snpcore.tables import Source, Table, read_list, read_table, shown
+from snpcore.io.tables import Source, Table, read_list, read_table, shown
 
 log = logging.getLogger("snpcore")
 

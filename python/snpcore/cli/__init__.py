@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from snpcore import _core
-from snpcore.errors import InputError
+from snpcore.base.errors import InputError
 
 COMMANDS = {
     "demo": "run a simulated study end to end",

@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(**options: Any) -> None:
-    from snpcore.reporting.biology import annotation_summary
+    from snpcore.biology.report import annotation_summary
 
     print(annotation_summary(snpcore.annotate(**options)))
     print(f"Results are in {options['out']}; open annotation.html there.")

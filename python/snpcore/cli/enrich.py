@@ -67,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(**options: Any) -> None:
-    from snpcore.reporting.biology import enrichment_summary
+    from snpcore.biology.report import enrichment_summary
 
     result = snpcore.enrich(**options)
     lines = [enrichment_summary(result)]

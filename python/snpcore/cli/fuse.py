@@ -67,7 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(**options: Any) -> None:
-    from snpcore.fusion import fuse
+    from snpcore.jobs.fusion import fuse
 
     print(fuse(**options).summary())
     print(f"results: {options['out']} (start with report.html)")

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(out: str, **given: Any) -> None:
-    from snpcore import output
+    from snpcore.io import output
 
     output.check_files([out])
     cohort = options.read_cohort(given)

@@ -73,6 +73,6 @@ def pop_read_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def read_cohort(options: dict[str, Any]) -> Any:
     """Takes G and its options out of `options`, and reads the cohort."""
-    from snpcore.inputs import read
+    from snpcore.io import read
 
     return read(options.pop("genotypes"), **pop_read_options(options), threads=options.get("threads"))

@@ -49,7 +49,7 @@ def main(genotypes: list[str], **given: Any) -> None:
 def show(study: Any, out: str) -> None:
     print(study)
     if study.biology is not None and study.biology.enrichment is not None:
-        from snpcore.reporting.biology import enrichment_summary
+        from snpcore.biology.report import enrichment_summary
 
         print(enrichment_summary(study.biology.enrichment))
     print(f"Results are in {out}; open report.html there.")

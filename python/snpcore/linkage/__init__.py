@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snpcore import compute
-from snpcore.errors import InputError
-from snpcore.genome import in_genome_order
-from snpcore.inputs import read
+from snpcore.base import compute
+from snpcore.base.errors import InputError
+from snpcore.data.genome import in_genome_order
+from snpcore.io import read
 from snpcore.linkage import edges
 from snpcore.linkage.reduction import Reduction, duplicate_tags, pruning_tags
 

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from snpcore import _core, compute
-from snpcore.genotypes import Genotypes
+from snpcore import _core
+from snpcore.base import compute
+from snpcore.data.genotypes import Genotypes
 
 COORDINATES = 128
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from snpcore import _core, compute
-from snpcore.errors import InputError
-from snpcore.genome import GenomeMap
-from snpcore.genotypes import Genotypes
+from snpcore import _core
+from snpcore.base import compute
+from snpcore.base.errors import InputError
+from snpcore.data.genome import GenomeMap
+from snpcore.data.genotypes import Genotypes
 
 MAX_WINDOW_KB = 1e9
 # The window on a chromosome whose positions only number its variants.
@@ -25,11 +26,11 @@ class Edges(NamedTuple):
     b: NDArray[np.uint32]
     r2: NDArray[np.float64]
 
-    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Edges":
+    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> Edges:
         return Edges(self.a[which], self.b[which], self.r2[which])
 
     @staticmethod
-    def join(parts: "list[Edges]") -> "Edges":
+    def join(parts: list[Edges]) -> Edges:
         return Edges(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snpcore import _core
-from snpcore.arrays import Array
+from snpcore.base.arrays import Array
 from snpcore.linkage.edges import Edges
 
 # Scores this close are tied, and the earlier variant wins.

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from snpcore import _core, output
-from snpcore.cohort import Cohort
-from snpcore.errors import InputError
-from snpcore.genome import GenomeMap, unsort
-from snpcore.genotypes import Genotypes
+from snpcore import _core
+from snpcore.base.errors import InputError
+from snpcore.data.cohort import Cohort
+from snpcore.data.genome import GenomeMap, unsort
+from snpcore.data.genotypes import Genotypes
+from snpcore.io import output
 from snpcore.linkage import edges
 from snpcore.linkage.duplicates import first_copies
 from snpcore.linkage.edges import Edges
@@ -35,7 +36,7 @@ class Tags:
     def duplicate(self) -> NDArray[np.bool_]:
         return self.first_copy != np.arange(len(self.tag), dtype=np.uint32)
 
-    def unsorted(self, order: NDArray[np.intp]) -> "Tags":
+    def unsorted(self, order: NDArray[np.intp]) -> Tags:
         """The same tags for the rows of a file, where `order` had sorted them."""
         rows = order.astype(np.uint32)
         return Tags(*(unsort(values, order) for values in (rows[self.tag], self.r2, rows[self.first_copy])))

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snpcore import compute
-from snpcore.arrays import Array
-from snpcore.cohort import Cohort
-from snpcore.errors import InputError
-from snpcore.genome import GenomeMap, in_genome_order, unsort
-from snpcore.inputs import read, write_plink
-from snpcore.output import PathLike
-from snpcore.quality import relatives
+from snpcore.base import compute
+from snpcore.base.arrays import Array
+from snpcore.base.errors import InputError
+from snpcore.data.cohort import Cohort
+from snpcore.data.genome import GenomeMap, in_genome_order, unsort
+from snpcore.io import read, write_plink
+from snpcore.io.output import PathLike
 from snpcore.quality.fates import SampleFate, VariantFate, describe, fate_column
 from snpcore.quality.filters import Thresholds, apply_filters
 from snpcore.quality.sex import is_inbred, recorded_sex
+from snpcore.structure import relatives
 
 TABLE_SUFFIXES = (".variants.tsv", ".samples.tsv")
 _EXACT_SAMPLES = 20_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from snpcore.arrays import Array
-from snpcore.genotypes import Genotypes
+from snpcore.base.arrays import Array
+from snpcore.data.genotypes import Genotypes
 
 # χ² at p = 0.01. It costs under 1% of sound variants, and a neighbour then leads their locus.
 LIMIT = 6.63

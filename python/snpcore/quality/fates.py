@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from snpcore.arrays import Array
+from snpcore.base.arrays import Array
 
 
 class VariantFate(IntEnum):

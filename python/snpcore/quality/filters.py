@@ -7,13 +7,13 @@ from typing import Literal, Self
 import numpy as np
 
 from snpcore import _core
-from snpcore.arrays import Array, spread_evenly
-from snpcore.errors import InputError
-from snpcore.genome import GenomeMap
-from snpcore.genotypes import Genotypes, expected_heterozygous, frequency
-from snpcore.quality import relatives
+from snpcore.base.arrays import Array, spread_evenly
+from snpcore.base.errors import InputError
+from snpcore.data.genome import GenomeMap
+from snpcore.data.genotypes import Genotypes, expected_heterozygous, frequency
 from snpcore.quality.fates import SampleFate, VariantFate
 from snpcore.quality.sex import FEMALE, MALE, UNKNOWN, genetic_sex, is_inbred
+from snpcore.structure import relatives
 
 log = logging.getLogger("snpcore")
 

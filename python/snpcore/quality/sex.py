@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from snpcore.arrays import Array, spread_evenly
-from snpcore.genome import GenomeMap
-from snpcore.genotypes import Genotypes, expected_heterozygous, frequency
-from snpcore.products import Standardized
+from snpcore.base.arrays import Array, spread_evenly
+from snpcore.data.genome import GenomeMap
+from snpcore.data.genotypes import Genotypes, expected_heterozygous, frequency
+from snpcore.data.products import Standardized
 
 UNKNOWN, MALE, FEMALE = 0, 1, 2
 # With fewer variants, or a shorter stretch of X, a woman may well have no heterozygous call.

@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use snpcore_core::simd::Backend;
 use snpcore_core::{Error, Result, Stop};
 
-pyo3::import_exception!(snpcore.errors, InputError);
+pyo3::import_exception!(snpcore.base.errors, InputError);
 
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
 

@@ -1,0 +1,1 @@
+"""Null models, tests, effects, signals and loci."""

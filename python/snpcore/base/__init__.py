@@ -1,0 +1,1 @@
+"""Errors, threads and memory, checkpoints and small numerics. Nothing here knows any genetics."""

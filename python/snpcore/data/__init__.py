@@ -1,0 +1,1 @@
+"""Genotypes, cohorts, traits, the genome, alleles, and products over genotypes."""

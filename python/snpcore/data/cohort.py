@@ -1,0 +1,73 @@
+"""A cohort: genotypes with their variants, samples and covariates."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from snpcore.base.arrays import Array
+from snpcore.base.errors import InputError
+from snpcore.data.genotypes import Genotypes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """People and their genotypes, in the order of the input.
+
+    Attributes:
+        genotypes: copies of allele `a1`, at two bits a call.
+        variants: `chrom pos variant_id a1 a2`. A position of 0 or less means unplaced.
+        samples: `FID IID sex status`. Sex is 1 for male and 2 for female, status 1 for a case and 0 for
+            a control, and either may be null.
+        covariates: one row a sample and one column a covariate, of numbers or text.
+        sources: the files that the cohort was read from.
+        status_problem: why the input gave no status, for the steps that need one.
+    """
+
+    genotypes: Genotypes
+    variants: pl.DataFrame
+    samples: pl.DataFrame
+    covariates: pl.DataFrame | None = None
+    sources: tuple[Path, ...] = ()
+    status_problem: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.genotypes.shape != (self.samples.height, self.variants.height):
+            described = f"{self.samples.height} samples and {self.variants.height} variants"
+            raise InputError(f"{self.genotypes!r} does not fit {described}")
+        if self.covariates is not None and self.covariates.height != self.samples.height:
+            raise InputError("the covariates need one row for each sample")
+
+    def __repr__(self) -> str:
+        status = self.samples["status"]
+        groups = f"{(status == 1).sum():,} cases, {(status == 0).sum():,} controls"
+        return f"Cohort({self.samples.height:,} samples: {groups}; {self.variants.height:,} variants)"
+
+    def with_status(self) -> Array:
+        """A mask of the cases and controls. It is an error if either kind is absent."""
+        status = self.samples["status"]
+        if status.drop_nulls().n_unique() < 2:
+            raise InputError(
+                self.status_problem or "the cohort needs both cases and controls; give them with --pheno"
+            )
+        return status.is_not_null().to_numpy()
+
+    def named_variants(self) -> pl.DataFrame:
+        """The variants as results name them: `variant_id chrom pos effect_allele other_allele`."""
+        return self.variants.select("variant_id", "chrom", "pos", effect_allele="a1", other_allele="a2")
+
+    def take(self, variants: ArrayLike | None = None, samples: ArrayLike | None = None) -> Self:
+        """The cohort with only `variants` (a mask, or indices in any order) and `samples` (a mask)."""
+        genotypes = self.genotypes.take(variants, samples)
+        frame, people, covariates = self.variants, self.samples, self.covariates
+        if variants is not None:
+            index = np.asarray(variants)
+            frame = frame.filter(index) if index.dtype == bool else frame[index.astype(np.uint32)]
+        if samples is not None:
+            mask = np.asarray(samples)
+            people = people.filter(mask)
+            covariates = None if covariates is None else covariates.filter(mask)
+        return replace(self, genotypes=genotypes, variants=frame, samples=people, covariates=covariates)

@@ -1,0 +1,161 @@
+"""Standardised genotypes as a matrix that is never unpacked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, Self, TypeVar
+
+import numpy as np
+
+from snpcore import _core
+from snpcore.base import compute
+from snpcore.base.arrays import Array
+from snpcore.data.genotypes import Genotypes, frequency
+
+R = TypeVar("R")
+
+
+class Matrix(Protocol):
+    """What a model needs of X, samples × variants, each column being (value − `center`) × `scale`."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def center(self) -> Array: ...
+    @property
+    def scale(self) -> Array: ...
+    def take(self, variants: Array | slice) -> Self: ...
+    def blocks(self) -> list[slice]: ...
+    def transposed(self) -> Array: ...
+    def transposed_dot(self, a: Array) -> Array: ...
+    def weighted_squares(self, weight: Array) -> Array: ...
+    def dot(self, w: Array) -> Array: ...
+    def gram(self) -> Array: ...
+
+
+def map_blocks[R](
+    x: Matrix, function: Callable[..., R], *shared: Any, label: str | None = None
+) -> Iterator[R]:
+    """`function(block of x, *shared)` of each block of variants, in order."""
+    return compute.distribute(function, [(x.take(block), *shared) for block in x.blocks()], label)
+
+
+def _moments(counts: Array) -> tuple[Array, Array]:
+    """Each variant's mean, and its variance with missing calls at the mean."""
+    mean = np.nan_to_num(2 * frequency(counts))
+    squares = counts[:, 0] * mean**2 + counts[:, 1] * (1 - mean) ** 2 + counts[:, 2] * (2 - mean) ** 2
+    return mean, squares / counts[:1].sum()
+
+
+def _inverse_root(variance: Array) -> Array:
+    return np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 1e-12)
+
+
+@dataclass(frozen=True, eq=False)
+class Standardized:
+    """Packed genotypes as a `Matrix`. A missing call is zero, and `center` sets the precision."""
+
+    genotypes: Genotypes
+    center: Array
+    scale: Array
+
+    @classmethod
+    def unit(cls, genotypes: Genotypes, counts: Array | None = None) -> Self:
+        """Mean 0 and variance 1, in single precision. A monomorphic variant is all zero."""
+        mean, variance = _moments(genotypes.counts() if counts is None else counts)
+        return cls(genotypes, mean.astype(np.float32), _inverse_root(variance).astype(np.float32))
+
+    @classmethod
+    def centered(cls, genotypes: Genotypes) -> Self:
+        """Allele counts less their mean, in double precision."""
+        return cls(genotypes, _moments(genotypes.counts())[0], np.ones(genotypes.n_variants))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.genotypes.shape
+
+    def take(self, variants: Array | slice) -> Self:
+        return type(self)(self.genotypes.take(variants), self.center[variants], self.scale[variants])
+
+    def blocks(self) -> list[slice]:
+        return self.genotypes.blocks()
+
+    def _product(
+        self, kind: Literal["Xt", "X.Xt", "X.W", "Xt.A", "X²t.A"], factor: Array | None = None
+    ) -> Array:
+        factor = None if factor is None else np.ascontiguousarray(factor, self.center.dtype)
+        return _core.product(kind, self.genotypes.store, self.center, self.scale, factor)
+
+    def transposed(self) -> Array:
+        """Xᵀ unpacked, for a few variants."""
+        return self._product("Xt")
+
+    def transposed_dot(self, a: Array) -> Array:
+        """Xᵀ·A."""
+        parts = list(map_blocks(self, Standardized._product, "Xt.A", a))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def weighted_squares(self, weight: Array) -> Array:
+        """Σ weight × x² of each variant."""
+        return np.concatenate(list(map_blocks(self, Standardized._product, "X²t.A", weight[:, None])))[:, 0]
+
+    def dot(self, w: Array) -> Array:
+        """X·W."""
+        tasks = [(self.take(block), "X.W", w[block]) for block in self.blocks()]
+        return total(compute.distribute(Standardized._product, tasks))
+
+    def gram(self) -> Array:
+        """X·Xᵀ."""
+        return total(map_blocks(self, Standardized._product, "X.Xt", label="Gram matrix"))
+
+
+def total(parts: Iterator[Array]) -> Array:
+    """The sum of one or more arrays, taken in order."""
+    result = np.require(next(parts), requirements="W")
+    for part in parts:
+        result += part
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """Any numbers, such as imputed dosages, as a `Matrix`. `values` is Xᵀ, with NaN replaced by zero."""
+
+    values: Array
+    center: Array
+    scale: Array
+
+    @classmethod
+    def centered(cls, x: Array) -> Self:
+        center = np.nansum(x, axis=0, dtype=np.float64) / np.maximum(np.isfinite(x).sum(axis=0), 1)
+        return cls(np.nan_to_num(x - center).T.copy(), center, np.ones(len(center)))
+
+    @classmethod
+    def unit(cls, x: Array) -> Self:
+        plain = cls.centered(x)
+        scale = _inverse_root(plain.values.var(axis=1))
+        return cls((plain.values * scale[:, None]).astype(np.float32), plain.center, scale)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[1], self.values.shape[0]
+
+    def take(self, variants: Array | slice) -> Self:
+        return type(self)(self.values[variants], self.center[variants], self.scale[variants])
+
+    def blocks(self) -> list[slice]:
+        return [slice(0, len(self.values))]
+
+    def transposed(self) -> Array:
+        return self.values.copy()
+
+    def transposed_dot(self, a: Array) -> Array:
+        return self.values @ a.astype(self.values.dtype)
+
+    def weighted_squares(self, weight: Array) -> Array:
+        return self.values**2 @ weight
+
+    def dot(self, w: Array) -> Array:
+        return self.values.T @ w.astype(self.values.dtype)
+
+    def gram(self) -> Array:
+        return self.values.T @ self.values

@@ -1,0 +1,1 @@
+"""Genotype files of every format, and arrays and frames, as cohorts."""

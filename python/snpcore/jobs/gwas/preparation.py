@@ -1,0 +1,118 @@
+"""The steps that use no label, which run once on everyone: QC, dedup, pruning, families and ancestry."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpcore.association.scanning import fixed_effects
+from snpcore.base.arrays import Array
+from snpcore.base.errors import InputError
+from snpcore.data.cohort import Cohort
+from snpcore.data.covariates import Encoder
+from snpcore.data.genome import GenomeMap, in_genome_order
+from snpcore.data.products import Standardized
+from snpcore.jobs.gwas.journal import Journal
+from snpcore.linkage.reduction import Tags, pruning_tags
+from snpcore.prediction.ensemble import Problem
+from snpcore.quality.fates import SampleFate, VariantFate, describe
+from snpcore.quality.filters import Filtered, Thresholds, apply_filters
+from snpcore.quality.sex import SEX_COVARIATE, UNKNOWN, recorded_sex, with_sex_covariate
+from snpcore.structure import relatives
+from snpcore.structure.ancestry import Structure, find_structure
+
+log = logging.getLogger("snpcore")
+
+MIN_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A cohort ready for selection.
+
+    `rows` are the cohort's variants that passed QC, in genome order. `x`, `counts`, `genome` and `tags`
+    describe them, for the `kept` samples. `own` are the representatives, the variants of `problem`.
+    """
+
+    cohort: Cohort
+    variant_fate: Array
+    sample_fate: Array
+    rows: Array
+    x: Standardized
+    counts: Array
+    genome: GenomeMap
+    tags: Tags
+    own: Array
+    encoder: Encoder
+    sex_known: bool
+    problem: Problem
+
+    @property
+    def kept(self) -> Array:
+        return self.sample_fate == SampleFate.kept
+
+    @property
+    def families(self) -> Array:
+        assert self.problem.families is not None
+        return self.problem.families
+
+
+def _check_classes(y: Array, when: str) -> None:
+    controls, cases = np.bincount(y, minlength=2)
+    if min(controls, cases) < MIN_CLASS:
+        raise InputError(
+            f"{when} {cases} cases and {controls} controls; a study needs at least {MIN_CLASS} of each"
+        )
+
+
+def prepare(
+    cohort: Cohort, limits: Thresholds, window_kb: float, min_r2: float, journal: Journal
+) -> Prepared:
+    known, status = cohort.with_status(), cohort.samples["status"].fill_null(0).to_numpy().astype(np.int64)
+    _check_classes(status[known], "the cohort has")
+    order, genome = in_genome_order(cohort.variants)
+    genotypes, sex = cohort.genotypes.take(order, known), recorded_sex(cohort.samples)[known]
+    filtered = journal.step("qc", Filtered, lambda: apply_filters(genotypes, genome, sex, limits))
+    sample_fate = np.full(len(known), SampleFate.no_status, np.uint8)
+    sample_fate[known] = filtered.sample_fate
+    log.info(describe(sample_fate, SampleFate, "samples") + ".")
+    kept, passed, survivors = sample_fate == 0, filtered.variant_fate == 0, filtered.sample_fate == 0
+    _check_classes(status[kept], "QC leaves")
+    if not passed.any():
+        raise InputError(
+            describe(filtered.variant_fate, VariantFate, "variants") + "; loosen --maf, --geno or --hwe"
+        )
+
+    genotypes, genome, rows = genotypes.take(passed, survivors), genome.take(passed), order[passed]
+    tags = journal.step("pruning", Tags, lambda: pruning_tags(genotypes, genome, window_kb, min_r2))
+    variant_fate = np.empty(len(order), np.uint8)
+    variant_fate[order] = filtered.variant_fate
+    variant_fate[rows[~tags.kept]] = VariantFate.proxy
+    variant_fate[rows[tags.duplicate]] = VariantFate.duplicate
+    log.info(describe(variant_fate, VariantFate, "variants") + ".")
+
+    with journal.timed("structure"):
+        counts, own = genotypes.counts(), np.flatnonzero(tags.kept)
+        x = Standardized.unit(genotypes, counts)
+        families = relatives.families(cohort.samples["FID"].filter(kept), filtered.pairs.among(survivors))
+    structure = journal.step(
+        "structure", Structure, lambda: find_structure(x.take(own), genome.autosomal[own])
+    )
+    table, sex = (
+        None if cohort.covariates is None else cohort.covariates.filter(kept),
+        filtered.sex[survivors],
+    )
+    sex_known = bool(np.any(sex != UNKNOWN))
+    if sex_known and genome.on("X", "Y", "XY", "PAR1", "PAR2").any():
+        table = with_sex_covariate(table, sex)
+    encoder = Encoder.fit(table, optional=[SEX_COVARIATE])
+    design = np.empty((len(sex), 0)) if table is None else encoder.transform(table)
+    fixed = fixed_effects(len(sex), design, structure.components)
+    log.info(
+        f"Allowing for {len(np.unique(families)):,} families, {structure.components.shape[1]} components of "
+        f"ancestry, and covariates: {', '.join(encoder.names) or 'none'}."
+    )
+    problem = Problem(x.take(own), status[kept], fixed, families, structure)
+    return Prepared(
+        cohort, variant_fate, sample_fate, rows, x, counts, genome, tags, own, encoder, sex_known, problem
+    )

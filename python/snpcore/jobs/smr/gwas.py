@@ -1,0 +1,183 @@
+"""Reads GWAS results: .ma, GWAS-SSF, GWAS-VCF, PLINK's, snpcore's own and other tables with named columns."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from snpcore.base.arrays import Array
+from snpcore.base.errors import InputError
+from snpcore.base.stats import log_two_sided_p
+from snpcore.io.tables import Source, Table, name_key, open_bytes, read_chunks
+from snpcore.jobs.smr import columns
+
+log = logging.getLogger("snpcore")
+
+_MA = {
+    "SNP": "variant_id",
+    "A1": "a1",
+    "A2": "a2",
+    "freq": "frequency",
+    "b": "beta",
+    "se": "se",
+    "p": "p",
+    "n": "n",
+}
+_VCF_FIELDS = {"ES": "beta", "SE": "se", "LP": "LP", "AF": "AF"}
+_ENDINGS = r"(\.(gz|bgz|ma|txt|tsv|csv|vcf|xlsx|parquet|h|glm|assoc|logistic|linear|hybrid|firth|regenie))+$"
+
+
+@dataclass(frozen=True, eq=False)
+class Gwas:
+    """`variants` has `chrom pos variant_id a1 a2 frequency beta se log_p`, with NaN for an unknown effect."""
+
+    trait: str
+    name: str
+    variants: pl.DataFrame
+
+
+def gwas_file(source: Source) -> Source:
+    """The table that `source` stands for: a results folder or a study holds it."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        return path / "variants.tsv.gz" if path.is_dir() else path
+    return source if hasattr(source, "columns") else getattr(source, "variants", source)
+
+
+def trait_name(source: Source) -> str:
+    """A file's name without its endings, or the name of a results folder."""
+    if not isinstance(source, Path):
+        return "gwas"
+    name = source.resolve().parent.name if source.name == "variants.tsv.gz" else source.name
+    return re.sub(_ENDINGS, "", name, flags=re.IGNORECASE) or "gwas"
+
+
+def read_gwas(source: Source, trait: str) -> list[Gwas]:
+    """The studies in what `gwas_file` gave: one, but for a GWAS-VCF with several sample columns."""
+    name = str(source) if isinstance(source, Path) else trait
+    parts: dict[str, list[pl.DataFrame]] = {}
+    for sample, table in _tables(source, name):
+        parts.setdefault(sample, []).append(_results(table))
+    shift = int(isinstance(source, Path) and _zero_based(source))
+    studies = []
+    for sample, frames in parts.items():
+        variants = pl.concat(frames).with_columns(pl.col("pos") + shift)
+        if not variants["beta"].is_finite().any():
+            raise InputError(f"{name}: no variant has both an effect and a standard error")
+        studies.append(Gwas(trait if len(parts) == 1 else f"{trait}.{sample}", name, variants))
+    return studies
+
+
+def _tables(source: Source, name: str) -> Iterator[tuple[str, Table]]:
+    if isinstance(source, Path):
+        with open_bytes(source) as file:
+            is_vcf = b"##fileformat=VCF" in file.read(32)
+        if is_vcf:
+            for table in read_chunks(source, ["CHROM", "POS", "FORMAT"], only_known=False):
+                yield from _vcf_samples(table)
+            return
+        if ".ma" in source.suffixes[-2:]:
+            for table in read_chunks(source, columns.KNOWN, only_known=False):
+                yield "", _by_position(table)
+            return
+    for table in columns.pieces(source, columns.KNOWN, name):
+        yield "", table
+
+
+def _by_position(table: Table) -> Table:
+    """The eight columns of a .ma file mean what their places say, unless their names say otherwise."""
+    known = set(map(name_key, columns.KNOWN))
+    if len(table.columns) != len(_MA) or not table.has_header:
+        return table
+    names = {
+        column: usual
+        for column, (usual, role) in zip(table.columns, _MA.items(), strict=True)
+        if name_key(column) not in known and not columns.find(table, role)
+    }
+    return replace(table, frame=table.frame.rename(names))
+
+
+def _vcf_samples(table: Table) -> Iterator[tuple[str, Table]]:
+    """Each sample column of a GWAS-VCF as a plain table, with a row for each ALT allele."""
+    layouts = table.frame[table.require("FORMAT")].drop_nulls().unique().to_list()
+    keys = {layout: layout.split(":") for layout in layouts}
+    if not any("ES" in names for names in keys.values()):
+        raise InputError(f"{table.name}: this VCF has no ES field, so it holds no GWAS results")
+    site = pl.col([table.require(name) for name in ("CHROM", "POS", "REF")])
+    sites = table.frame.select(
+        site, pl.col("ID").str.extract("^([^;]+)"), pl.col("ALT").str.split(","), row=pl.int_range(pl.len())
+    )
+    sites = sites.with_columns(allele=pl.int_ranges(pl.col("ALT").list.len())).explode("ALT", "allele")
+    for sample in table.columns[table.columns.index("FORMAT") + 1 :]:
+        cells = table.frame[sample].gather(sites["row"]).str.split(":")
+        frame, layout = sites.drop("row", "allele"), table.frame["FORMAT"].gather(sites["row"])
+        for field, name in _VCF_FIELDS.items():
+            places = {text: names.index(field) for text, names in keys.items() if field in names}
+            if places:
+                values = cells.list.get(layout.replace_strict(places, default=None), null_on_oob=True)
+                frame = frame.with_columns(
+                    values.str.split(",").list.get(sites["allele"], null_on_oob=True).alias(name)
+                )
+        yield sample, replace(table, frame=frame, lines=table.lines.gather(sites["row"]))
+
+
+def _results(table: Table) -> pl.DataFrame:
+    if test := columns.find(table, "test"):  # PLINK also lists its covariates
+        table = table.filter(
+            pl.col(test).str.starts_with("ADD").fill_null(True) & ~pl.col(test).str.contains("x")
+        )
+    table = _without_blank_columns(table)
+    variants, log_p = columns.variants_of(table), columns.log_p_of(table)
+    beta, se = columns.effects_of(_with_ratios_named(table, log_p))
+    if columns.only_z_scores(table):
+        table.require(*columns.ALIASES["frequency"])
+        spread = columns.genotype_sd(variants["frequency"].to_numpy())
+        beta, se = beta / spread, se / spread
+    log_p = np.full(len(table), np.nan) if log_p is None else log_p.copy()
+    unknown = np.isnan(log_p)
+    log_p[unknown] = log_two_sided_p(beta[unknown] / se[unknown])
+    return variants.with_columns(beta=beta, se=se, log_p=log_p)
+
+
+def _without_blank_columns(table: Table) -> Table:
+    """The GWAS Catalog's files may fill a column with NA, and give the same thing another way."""
+    for role, others in (("beta", ["ratio"]), ("se", ["z", "lower", "p", "log_p"]), ("lower", ["p"])):
+        column = columns.find(table, role)
+        replaceable = any(columns.find(table, other) for other in others)
+        if column and replaceable and not table.numbers(column).count():
+            table = replace(table, frame=table.frame.drop(column))
+    return table
+
+
+def _with_ratios_named(table: Table, log_p: Array | None) -> Table:
+    """Renames a column of betas that holds odds ratios: none is negative, and their logs fit the p-values."""
+    column = columns.find(table, "beta")
+    if column is None or columns.find(table, "ratio"):
+        return table
+    beta = table.numbers(column).to_numpy()
+    if not (beta > 0).any() or (beta <= 0).any():
+        return table
+    se = columns.numbers(table, "se")
+    with np.errstate(all="ignore"):
+        if se is not None and log_p is not None and np.isfinite(beta / se + log_p).any():
+            as_is, as_log = (np.nanmedian(abs(log_two_sided_p(b / se) - log_p)) for b in (beta, np.log(beta)))
+            ratios = as_log < as_is
+        else:
+            ratios = len(beta) >= 20 and abs(np.nanmedian(beta) - 1) < 0.1
+    if not ratios:
+        return table
+    log.warning("%s: column %s holds odds ratios, so their logs are used", table.name, column)
+    return replace(table, frame=table.frame.rename({column: "OR"}))
+
+
+def _zero_based(path: Path) -> bool:
+    """Whether the metadata beside a GWAS-SSF file say that its positions count from 0."""
+    metadata = path.with_name(path.name + "-meta.yaml")
+    return metadata.is_file() and bool(
+        re.search(rb"(?m)^coordinate_system:\W*0-based", metadata.read_bytes())
+    )

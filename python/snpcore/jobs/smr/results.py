@@ -1,0 +1,177 @@
+"""The results of `smr`, and their files."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from snpcore import _core
+from snpcore.base.errors import InputError
+from snpcore.base.stats import benjamini_hochberg
+from snpcore.charts import Plot, count
+from snpcore.io import output
+from snpcore.io.tables import shown
+from snpcore.jobs.smr import report
+from snpcore.jobs.smr.probes import ProbeTests
+from snpcore.prediction.model import write_json
+
+if TYPE_CHECKING:
+    from snpcore.biology.network import Network
+
+FORMAT_VERSION = 1
+ALPHA = 0.05
+
+_P_VALUES = ["p_GWAS", "p_eQTL", "p_SMR", "p_HEIDI"]
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """The results for one GWAS. `rows` is what `ProbeTests.run` gave for `n_probes` probes."""
+
+    name: str
+    source: str
+    tests: ProbeTests
+    rows: pl.DataFrame
+    n_probes: int
+
+    @property
+    def threshold(self) -> float:
+        """Bonferroni's limit for p_SMR."""
+        return ALPHA / max(self.rows.height, 1)
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        log_p = self.rows["p_SMR"].fill_null(0).to_numpy()
+        return self.rows.drop("probe").with_columns(
+            pl.col(_P_VALUES).exp(),
+            neg_log10_p_SMR=-log_p / np.log(10),
+            q_SMR=benjamini_hochberg(np.exp(log_p)),
+            significant=log_p < np.log(self.threshold),
+            passes_HEIDI=pl.col("p_HEIDI") >= np.log(ALPHA),
+            trait=pl.lit(self.name),
+        )
+
+    def totals(self) -> dict[str, int]:
+        significant = self.table.filter("significant")
+        return {
+            "given": self.n_probes,
+            "tested": self.rows.height,
+            "significant": significant.height,
+            "significant_and_pass_heidi": int(significant["passes_HEIDI"].sum()),
+            "significant_without_heidi": significant["passes_HEIDI"].null_count(),
+        }
+
+    def summary(self) -> str:
+        totals = self.totals()
+        text = f"{count(totals['tested'], 'probe')} tested, {totals['significant']:,} significant"
+        text += f" (p_SMR < {self.threshold:.2g})" * bool(totals["tested"])
+        if totals["significant"] and self.tests.panel:
+            text += f", {totals['significant_and_pass_heidi']:,} of them with p_HEIDI ≥ {ALPHA}"
+        return text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SmrResults:
+    """What `smr` found, for one GWAS or several."""
+
+    traits: dict[str, Trait]
+    network: Network | None
+    sources: tuple[Path, ...]
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """A row for each tested probe and GWAS: the SMR program's columns, and then these.
+
+        `neg_log10_p_SMR` ranks probes whose p is too small for a float. `q_SMR` is Benjamini-Hochberg's and
+        `significant` Bonferroni's at 0.05, both within a `trait`. `passes_HEIDI` is p_HEIDI ≥ 0.05.
+        """
+        return pl.concat(trait.table for trait in self.traits.values())
+
+    @property
+    def counts(self) -> dict[str, dict[str, int]]:
+        """For each trait, how many of the eQTL study's variants were dropped, and why."""
+        return {name: trait.tests.gwas.counts for name, trait in self.traits.items()}
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {trait.summary()}" for name, trait in self.traits.items())
+
+    def _repr_html_(self) -> str:
+        return report.page(self).notebook()
+
+    def manhattan_plot(self, trait: str | None = None) -> Plot:
+        return report.manhattan_plot(self._trait(trait))
+
+    def locus_plots(self, probe: str, trait: str | None = None) -> list[Plot]:
+        """The GWAS and the eQTL signal around a probe, which is named by its id or its gene."""
+        return report.locus_plots(*self._row(probe, trait))
+
+    def effect_plot(self, probe: str, trait: str | None = None) -> Plot:
+        """GWAS against eQTL effects, for the variants that HEIDI used at a probe."""
+        return report.effect_plot(*self._row(probe, trait))
+
+    def save(self, prefix: output.PathLike) -> None:
+        """Writes `prefix`.smr (`prefix`.TRAIT.smr for each of several), the report and a summary."""
+        with output.files(output_paths(prefix, list(self.traits)), inputs=self.sources) as paths:
+            page, summary, *tables = paths
+            for trait, results, failed in zip(self.traits.values(), tables[::2], tables[1::2], strict=True):
+                output.write_table(_as_text(trait.rows.drop("probe")), results, null="NA")
+                if trait.tests.gwas.failed.height:
+                    output.write_table(_as_text(trait.tests.gwas.failed), failed, null="NA")
+            page.write_text(report.page(self).html(), "utf-8")
+            write_json(self._summary(), summary)
+
+    def _summary(self) -> dict[str, Any]:
+        tests = self._trait(next(iter(self.traits))).tests
+        traits = {
+            name: {
+                "gwas": t.source,
+                "threshold": t.threshold,
+                "probes": t.totals(),
+                "variants": self.counts[name],
+            }
+            for name, t in self.traits.items()
+        }
+        head = {"format": "snpcore-smr", "format_version": FORMAT_VERSION, "snpcore": _core.__version__}
+        return {**head, "eqtl": tests.qtl.name, "options": asdict(tests.settings), "traits": traits}
+
+    def _trait(self, name: str | None) -> Trait:
+        if name is None and len(self.traits) == 1:
+            return next(iter(self.traits.values()))
+        if name not in self.traits:
+            raise InputError(f"name the trait, as one of {shown(self.traits, 12)}")
+        return self.traits[name]
+
+    def _row(self, probe: str, name: str | None) -> tuple[Trait, dict[str, Any]]:
+        trait = self._trait(name)
+        rows = trait.rows.filter((pl.col("probeID") == probe) | (pl.col("Gene") == probe)).sort("p_SMR")
+        if rows.is_empty():
+            raise InputError(f"no tested probe or gene is named {shown([probe])}")
+        return trait, rows.row(0, named=True)
+
+
+def output_paths(prefix: output.PathLike, traits: Sequence[str]) -> list[Path]:
+    """The report, the summary, and for each trait its results and the variants that failed on frequency."""
+    stems = [""] if len(traits) == 1 else [f".{trait}" for trait in traits]
+    tables = [stem + ending for stem in stems for ending in (".smr", ".snp_failed_freq_ck.list")]
+    return output.with_suffixes(prefix, ".report.html", ".summary.json", *tables)
+
+
+def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    """Numbers as the SMR program prints them. P-values are given as logs, so that none becomes 0."""
+
+    def written(column: pl.Series) -> pl.Series:
+        write = _p_text if column.name in _P_VALUES else "{:g}".format
+        return pl.Series(column.name, [v if v is None else write(v) for v in column.to_list()], pl.String)
+
+    return frame.with_columns(written(column) for column in frame if column.dtype.is_float())
+
+
+def _p_text(log_p: float) -> str:
+    if log_p > -700 or not np.isfinite(log_p):
+        return f"{np.exp(log_p):.6e}"
+    exponent, rest = divmod(log_p / np.log(10), 1)
+    return f"{min(10**rest, 9.999999):.6f}e{exponent:.0f}"

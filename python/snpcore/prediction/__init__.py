@@ -1,0 +1,1 @@
+"""The SVM ensembles, models, folds and held-out measures."""

@@ -1,1 +1,0 @@
-"""The steps that use the status: the single-variant tests and the two SVM ensembles."""

@@ -1,0 +1,1 @@
+"""Relatives, families and ancestry. No trait is used."""
