@@ -11,8 +11,8 @@ from pathlib import Path
 import snpcore
 from harness import THREADS, Result, time_call, time_snpcore
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from mendelian.mendelian_oracles import assert_same, naive_smr, simulate
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.jobs.smr.oracles import assert_same, naive_smr, simulate
 
 
 def compare(work: Path, n_probes: int, n_blocks: int) -> Result:

@@ -5,9 +5,10 @@ import gzip
 import polars as pl
 import pytest
 import snpcore
-from biology.biology_oracles import variants_at, write
 from snpcore.base.errors import InputError
 from snpcore.biology import read_genes
+
+from tests.biology.oracles import variants_at, write
 
 # ALPHA is on the + strand at 10001-12000 and BETA on the - strand at 30001-32000. Each has exons at
 # 1-500 and 1501-2000 from its start, and codes from 301 to 1700.

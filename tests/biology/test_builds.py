@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 import snpcore
-from biology.biology_oracles import variants_at, write
 from snpcore.base.errors import InputError
 from snpcore.biology import builds, read_genes
 from snpcore.biology.variants import read_loci
+
+from tests.biology.oracles import variants_at, write
 
 CFH_37 = pl.DataFrame({"variant_id": ["rs1061170"], "chrom": "1", "pos": 196659237})
 

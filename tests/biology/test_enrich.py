@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 import snpcore
-from biology.biology_oracles import read_gmt, write
 from scipy import stats
 from snpcore.base.errors import InputError
 from snpcore.biology import read_gene_list
 from snpcore.biology.nulls import hypergeometric_tail
+
+from tests.biology.oracles import read_gmt, write
 
 GENES = [f"G{index}" for index in range(400)]
 SETS = {f"set{index}": GENES[15 * index : 15 * index + 12 + index] for index in range(20)}

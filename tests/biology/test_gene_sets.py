@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from biology.biology_oracles import naive_propagation, read_gmt, write
 from snpcore.base.errors import InputError
 from snpcore.biology import GeneIds, read_gene_list, read_gene_sets
+
+from tests.biology.oracles import naive_propagation, read_gmt, write
 
 OBO = """format-version: 1.2
 

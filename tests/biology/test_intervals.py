@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 import snpcore
-from biology.biology_oracles import naive_closest, variants_at, write
 from snpcore.base.errors import InputError
 from snpcore.biology.intervals import closest, holding
+
+from tests.biology.oracles import naive_closest, variants_at, write
 
 REVERSED = "chain 1 chr1 1000 + 100 160 chr2 500 - 20 85 1\n20 10 15\n30\n\n"
 

@@ -3,8 +3,9 @@
 import polars as pl
 import pytest
 import snpcore
-from biology.biology_oracles import write
 from snpcore.base.errors import InputError
+
+from tests.biology.oracles import write
 
 VARIANTS = pl.DataFrame(
     {

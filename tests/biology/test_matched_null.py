@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 import snpcore
-from biology.biology_oracles import inside, toy_genome
 from polars.testing import assert_frame_equal
 from scipy import stats
 from snpcore.base.errors import InputError
 from snpcore.biology import References, interpret, read_gene_sets, read_genes
 from snpcore.biology.variants import read_loci
 from snpcore.simulation.references import simulate_biology
+
+from tests.biology.oracles import inside, toy_genome
 
 GENES, TESTED = toy_genome()
 SYMBOLS = GENES["symbol"].to_list()

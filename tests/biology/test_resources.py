@@ -8,11 +8,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import snpcore
-from biology.biology_oracles import variants_at
-from biology.test_annotate import gtf
-from biology.test_gene_sets import OBO, gaf
 from snpcore.base.errors import InputError
 from snpcore.biology.downloads import RESOURCES
+
+from tests.biology.oracles import variants_at
+from tests.biology.test_annotate import gtf
+from tests.biology.test_gene_sets import OBO, gaf
 
 GENES = [f"G{index}" for index in range(40)]
 

@@ -1,6 +1,6 @@
 """A cohort: genotypes with their variants, samples and covariates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.data.genotypes import Genotypes
+from snpcore.data.traits import KINDS, Binary, Trait
+
+_NONE = pl.Series(dtype=pl.Null)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,10 +24,13 @@ class Cohort:
         genotypes: copies of allele `a1`, at two bits a call.
         variants: `chrom pos variant_id a1 a2`. A position of 0 or less means unplaced.
         samples: `FID IID sex status`. Sex is 1 for male and 2 for female, status 1 for a case and 0 for
-            a control, and either may be null.
+            a control, and either may be null. A quantitative trait is in a further column, `value`.
         covariates: one row a sample and one column a covariate, of numbers or text.
         sources: the files that the cohort was read from.
-        status_problem: why the input gave no status, for the steps that need one.
+        status_problem: why the input gave no trait, for the steps that need one.
+        trait_name: the name of the trait in `samples`.
+        traits: where several were asked for, each of them; the first is the one in `samples`.
+        trait_problems: why each of the others that were asked for could not be read.
     """
 
     genotypes: Genotypes
@@ -33,6 +39,9 @@ class Cohort:
     covariates: pl.DataFrame | None = None
     sources: tuple[Path, ...] = ()
     status_problem: str | None = None
+    trait_name: str = "trait"
+    traits: tuple[Trait, ...] = ()
+    trait_problems: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.genotypes.shape != (self.samples.height, self.variants.height):
@@ -42,9 +51,34 @@ class Cohort:
             raise InputError("the covariates need one row for each sample")
 
     def __repr__(self) -> str:
-        status = self.samples["status"]
-        groups = f"{(status == 1).sum():,} cases, {(status == 0).sum():,} controls"
-        return f"Cohort({self.samples.height:,} samples: {groups}; {self.variants.height:,} variants)"
+        people = self._trait().describe().replace(" and", ",")
+        return f"Cohort({self.samples.height:,} samples: {people}; {self.variants.height:,} variants)"
+
+    def _trait(self) -> Trait:
+        held = (
+            kind for kind in KINDS.values() if self.samples.get_column(kind.column, default=_NONE).count()
+        )
+        kind = next(held, Binary)
+        return kind.of(self.samples[kind.column], self.trait_name)
+
+    @property
+    def trait(self) -> Trait:
+        """The trait in `samples`. It is an error if there is none, or if everyone has the same value."""
+        trait = self._trait()
+        if len(np.unique(trait.values[trait.known])) < 2:
+            raise InputError(
+                self.status_problem
+                or "the cohort needs both cases and controls, or a measured trait; give them with --pheno"
+            )
+        return trait
+
+    def with_trait(self, trait: Trait) -> Self:
+        """The cohort with this trait alone."""
+        samples = self.samples.drop("phenotype", *(kind.column for kind in KINDS.values()), strict=False)
+        samples = samples.with_columns(status=pl.lit(None, pl.Int8)).with_columns(trait.series())
+        return replace(
+            self, samples=samples, status_problem=None, trait_name=trait.name, traits=(), trait_problems={}
+        )
 
     def with_status(self) -> Array:
         """A mask of the cases and controls. It is an error if either kind is absent."""
@@ -62,7 +96,7 @@ class Cohort:
     def take(self, variants: ArrayLike | None = None, samples: ArrayLike | None = None) -> Self:
         """The cohort with only `variants` (a mask, or indices in any order) and `samples` (a mask)."""
         genotypes = self.genotypes.take(variants, samples)
-        frame, people, covariates = self.variants, self.samples, self.covariates
+        frame, people, covariates, traits = self.variants, self.samples, self.covariates, self.traits
         if variants is not None:
             index = np.asarray(variants)
             frame = frame.filter(index) if index.dtype == bool else frame[index.astype(np.uint32)]
@@ -70,4 +104,7 @@ class Cohort:
             mask = np.asarray(samples)
             people = people.filter(mask)
             covariates = None if covariates is None else covariates.filter(mask)
-        return replace(self, genotypes=genotypes, variants=frame, samples=people, covariates=covariates)
+            traits = tuple(trait.take(mask) for trait in traits)
+        return replace(
+            self, genotypes=genotypes, variants=frame, samples=people, covariates=covariates, traits=traits
+        )
