@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore import _core
+from snpcore.base import compute
 from snpcore.linkage import edges
 
 from tests import oracles
@@ -91,7 +92,7 @@ def test_a_placeholder_map_gets_a_window_of_variants():
 
 
 def test_too_many_pairs_are_refused(simulation):
-    with snpcore.compute.limits(memory="1M"), pytest.raises(snpcore.InputError, match="too many pairs"):
+    with compute.limits(memory="1M"), pytest.raises(snpcore.InputError, match="too many pairs"):
         snpcore.ld_edges(simulation.cohort, min_r2=0)
 
 

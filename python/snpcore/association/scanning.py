@@ -9,7 +9,8 @@ import polars as pl
 from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.arrays import Array
-from snpcore.base.stats import logistic_fit, two_sided_p
+from snpcore.base.regression import logistic_fit
+from snpcore.base.stats import two_sided_p
 from snpcore.data.covariates import Encoder
 from snpcore.data.genotypes import Genotypes, frequency
 from snpcore.io import read

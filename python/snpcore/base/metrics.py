@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from snpcore.base.stats import Z_95, Array, logistic_fit
+from snpcore.base.arrays import Array
+from snpcore.base.regression import logistic_fit
+from snpcore.base.stats import Z_95
 
 
 def _share_below(values: Array, others: Array) -> Array:

@@ -15,7 +15,7 @@ from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
 from snpcore.base.krylov import conjugate_gradients
 from snpcore.base.metrics import auc
-from snpcore.base.stats import logistic_fit, orthonormal, residual
+from snpcore.base.regression import logistic_fit, orthonormal, residual
 from snpcore.data.folds import family_folds
 from snpcore.data.products import Matrix
 from snpcore.prediction.margin import Member, SparseSVM

@@ -8,7 +8,8 @@ from scipy.special import expit, logit, ndtr
 
 from snpcore.base import metrics
 from snpcore.base.arrays import Array
-from snpcore.base.stats import Z_95, orthonormal, residual
+from snpcore.base.regression import orthonormal, residual
+from snpcore.base.stats import Z_95
 from snpcore.prediction.baselines import P_THRESHOLDS, baseline_log_odds
 from snpcore.prediction.ensemble import Problem
 from snpcore.prediction.plan import Plan

@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.linear_model import lasso_path
 
 from snpcore.base.arrays import Array
-from snpcore.base.stats import orthonormal
+from snpcore.base.regression import orthonormal
 
 MAX_REFITS = 200
 # The solver's cyclic order draws no random number, but it would reach for NumPy's global generator.

@@ -15,7 +15,8 @@ from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator, spread_evenly
 from snpcore.base.krylov import conjugate_gradients, quadrature
-from snpcore.base.stats import genomic_inflation, logistic_fit, orthonormal, residual
+from snpcore.base.regression import logistic_fit, orthonormal, residual
+from snpcore.base.stats import genomic_inflation
 from snpcore.data.products import Matrix
 from snpcore.prediction.ensemble import Problem
 

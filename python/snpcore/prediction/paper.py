@@ -14,7 +14,7 @@ from sklearn.svm import _libsvm
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
 from snpcore.base.metrics import matthews
-from snpcore.base.stats import logistic_fit
+from snpcore.base.regression import logistic_fit
 from snpcore.data.folds import family_folds
 from snpcore.data.products import Matrix, map_blocks
 from snpcore.prediction.ranking import Top, merge_tops

@@ -188,7 +188,7 @@ def test_real_tags_are_plinks(data, peer, tmp_path):
     path = data / "cohorts" / "eur_shapeit.vcf.gz"
     panel = snpcore.read(path)
     panel = panel.take(np.flatnonzero(panel.variants["pos"].is_unique().to_numpy())[:3000])
-    snpcore.inputs.write_plink(panel, tmp_path / "panel")
+    snpcore.io.write_plink(panel, tmp_path / "panel")
     limits = ["--ld-window", 99999, "--ld-window-kb", 3, "--ld-window-r2", 0.8]
     peer("plink1.9", "--bfile", tmp_path / "panel", "--r2", *limits, "--out", tmp_path / "pairs")
     chip, untyped = panel.variants.gather_every(2), panel.variants.gather_every(2, 1)["variant_id"].to_list()

@@ -4,6 +4,7 @@ import polars as pl
 
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
+from snpcore.base.regression import expit, logistic_fit
 from snpcore.data.traits.trait import Trait
 
 MIN_CLASS = 10
@@ -15,6 +16,13 @@ class Binary(Trait):
     @property
     def upper(self) -> Array:
         return self.values == 1
+
+    def regress(self, columns: Array) -> Array:
+        return logistic_fit(columns, self.values)
+
+    @staticmethod
+    def expected(linear: Array) -> Array:
+        return expit(linear)
 
     def groups(self) -> dict[str, Array]:
         return {"cases": self.values == 1, "controls": self.values == 0}

@@ -17,6 +17,13 @@ class Quantitative(Trait):
     def upper(self) -> Array:
         return self.values > np.nanmedian(self.values)
 
+    def regress(self, columns: Array) -> Array:
+        return np.linalg.lstsq(columns, self.values)[0]
+
+    @staticmethod
+    def expected(linear: Array) -> Array:
+        return linear
+
     def groups(self) -> dict[str, Array]:
         return {"people": self.known}
 

@@ -55,6 +55,15 @@ class Trait(ABC):
         """A mask of the cases, or of those above the median. Folds spread them evenly."""
 
     @abstractmethod
+    def regress(self, columns: Array) -> Array:
+        """The coefficients of the trait's regression on `columns`, people × k. Every value must be known."""
+
+    @staticmethod
+    @abstractmethod
+    def expected(linear: Array) -> Array:
+        """The expected value of the trait at a linear predictor: the inverse of its regression's link."""
+
+    @abstractmethod
     def groups(self) -> dict[str, Array]:
         """Masks of the people whom QC counts apart, by their plural name."""
 

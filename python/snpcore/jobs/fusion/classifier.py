@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from snpcore.base import compute
 from snpcore.base.errors import InputError
-from snpcore.base.stats import logistic_fit
+from snpcore.base.regression import logistic_fit
 from snpcore.data.folds import family_folds
 from snpcore.jobs.fusion.clinical import ClinicalEncoder
 from snpcore.jobs.fusion.mkl import BinaryClassifier, GroupLassoMKL, check_penalties, is_named
