@@ -28,9 +28,11 @@ class Cohort:
         covariates: one row a sample and one column a covariate, of numbers or text.
         sources: the files that the cohort was read from.
         status_problem: why the input gave no trait, for the steps that need one.
-        trait_name: the name of the trait in `samples`.
+        trait_name: the name of the trait in `samples`, with its units if its header had them.
+        rint: whether that trait was replaced by its normal scores.
         traits: where several were asked for, each of them; the first is the one in `samples`.
         trait_problems: why each of the others that were asked for could not be read.
+        autosomes: the species' number of autosomes, if the user gave it.
     """
 
     genotypes: Genotypes
@@ -40,8 +42,10 @@ class Cohort:
     sources: tuple[Path, ...] = ()
     status_problem: str | None = None
     trait_name: str = "trait"
+    rint: bool = False
     traits: tuple[Trait, ...] = ()
     trait_problems: dict[str, str] = field(default_factory=dict)
+    autosomes: int | None = None
 
     def __post_init__(self) -> None:
         if self.genotypes.shape != (self.samples.height, self.variants.height):
@@ -59,7 +63,7 @@ class Cohort:
             kind for kind in KINDS.values() if self.samples.get_column(kind.column, default=_NONE).count()
         )
         kind = next(held, Binary)
-        return kind.of(self.samples[kind.column], self.trait_name)
+        return replace(kind.of(self.samples[kind.column], self.trait_name), rint=self.rint)
 
     @property
     def trait(self) -> Trait:
@@ -76,9 +80,8 @@ class Cohort:
         """The cohort with this trait alone."""
         samples = self.samples.drop("phenotype", *(kind.column for kind in KINDS.values()), strict=False)
         samples = samples.with_columns(status=pl.lit(None, pl.Int8)).with_columns(trait.series())
-        return replace(
-            self, samples=samples, status_problem=None, trait_name=trait.name, traits=(), trait_problems={}
-        )
+        named = replace(self, trait_name=trait.name, rint=trait.rint, traits=(), trait_problems={})
+        return replace(named, samples=samples, status_problem=None)
 
     def with_status(self) -> Array:
         """A mask of the cases and controls. It is an error if either kind is absent."""

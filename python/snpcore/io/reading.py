@@ -1,9 +1,7 @@
 """`read`: any genotype input, with its status, covariates and selections, as one cohort."""
 
 import logging
-import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,59 +12,44 @@ from snpcore.data.cohort import Cohort
 from snpcore.io.covariates import read_covariates
 from snpcore.io.formats.loading import load
 from snpcore.io.formats.sources import names_files
-from snpcore.io.formats.vcf import HARD_CALL_THRESHOLD
 from snpcore.io.people import as_list, has_families
 from snpcore.io.phenotypes import parse_status, read_pheno, status_column, status_of
 from snpcore.io.selection import select
 from snpcore.io.tables import Source, is_table, rereadable
+from snpcore.options import keywords
+from snpcore.options.reading import Reading
 
 log = logging.getLogger("snpcore")
 
 
+@keywords
 def read(
-    source: Any,
-    pheno: Source = None,
-    covar: Source = None,
-    *,
-    pheno_name: str | None = None,
-    case: object = None,
-    control: object = None,
-    covar_name: object = None,
-    keep: Source = None,
-    remove: Source = None,
-    extract: Source = None,
-    exclude: Source = None,
-    chr: object = None,
-    hard_call_threshold: float = HARD_CALL_THRESHOLD,
-    variants: Source = None,
-    samples: Source = None,
-    threads: int | None = None,
+    source: Any, pheno: Source = None, covar: Source = None, *, reading: Reading, threads: int | None = None
 ) -> Cohort:
     """Reads genotypes, and matches tables to their samples by id.
 
     Args:
         source: a VCF, BCF, .bed, .ped or .pgen by name or prefix; a list, glob or folder of them, one a
             chromosome; a folder of consumer raw files; an array or frame of samples × variants; or a cohort.
-        pheno: a table with each person's status, which otherwise comes from the .fam, .ped or .psam. With an
-            array or a frame as `source`, it may be one value for each row.
-        covar: a table of covariates. With `covar_name` alone, they come from `pheno`.
-        pheno_name: the status column.
-        case, control: the values that mean each, where they are not 1/2, 0/1, case/control, yes/no or
-            true/false. "*" is every other value, and a value in neither is left out.
-        covar_name: the covariate columns, or a range of them such as "PC1-PC10" (default: all).
-        keep, remove: samples, as a file, a table or a list of ids.
-        extract, exclude: variants, as a file, a table or a list of ids.
-        chr: chromosomes, such as "1-22,X".
-        hard_call_threshold: a dosage farther than this from 0, 1 and 2 becomes a missing call.
-        variants, samples: for an array, the ids of its columns and rows, or tables that describe them.
+        pheno: with an array or a frame as `source`, it may be one value for each row.
+        covar: with `covar_name` alone, the covariates come from `pheno`.
 
-    A variant whose id is missing is named `chrom:pos:a2:a1`, and each copy of a repeated id is named
-    `id@chrom:pos:a2:a1`, so that ids are unique.
+    A selection is a file, a table or a list of ids. A variant whose id is missing is named `chrom:pos:a2:a1`,
+    and each copy of a repeated id is named `id@chrom:pos:a2:a1`, so that ids are unique.
     """
+    tables = {"pheno": pheno, "covar": covar}
+    reading = replace(reading, **{name: table for name, table in tables.items() if table is not None})
+    pheno, covar, pheno_name, covar_name = (
+        reading.pheno,
+        reading.covar,
+        reading.pheno_name,
+        reading.covar_name,
+    )
+    case, control = reading.case, reading.control
     with compute.limits(threads):
         pheno = rereadable(_by_index(pheno, source))  # it may hold the covariates too
         own_column = pheno_name if pheno is None else None
-        cohort = load(source, hard_call_threshold, own_column, variants, samples)
+        cohort = load(source, reading.hard_call_threshold, own_column, reading.variants, reading.samples)
         status_names = []
         if pheno is not None and not is_table(pheno):
             cohort = _with_listed_status(cohort, source, pheno, case, control)
@@ -77,7 +60,7 @@ def read(
                 status_names.append(column)
         elif not isinstance(source, Cohort) or case is not None or control is not None:
             cohort = _with_own_status(cohort, case, control)
-        cohort = select(cohort, keep, remove, extract, exclude, chr)
+        cohort = select(cohort, reading.keep, reading.remove, reading.extract, reading.exclude, reading.chr)
         if covar is None and covar_name is not None:
             if pheno is None:
                 raise InputError("--covar-name needs a table: give --covar")
@@ -85,9 +68,8 @@ def read(
         if covar is not None:
             covariates = read_covariates(covar, cohort.samples, covar_name, status_names=status_names)
             cohort = replace(cohort, covariates=covariates)
-    tables = (pheno, covar, keep, remove, extract, exclude, variants, samples)
-    paths = [Path(table).expanduser() for table in tables if isinstance(table, str | os.PathLike)]
-    return replace(cohort, sources=tuple(dict.fromkeys([*cohort.sources, *paths])))
+    sources = tuple(dict.fromkeys([*cohort.sources, *reading.paths]))
+    return replace(cohort, sources=sources, autosomes=reading.autosomes or cohort.autosomes)
 
 
 def _by_index(pheno: Source, source: Any) -> Source:

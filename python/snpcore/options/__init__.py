@@ -93,7 +93,11 @@ def keywords[R](function: Callable[..., R]) -> Callable[..., R]:
         return function(*arguments, **given)
 
     plain = [parameter for name, parameter in signature.parameters.items() if name not in groups]
-    spread = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=d) for name, d, _ in declared]
+    spread = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for name, default, _ in declared
+        if name not in signature.parameters  # such an option may also be given by its place
+    ]
     public.__signature__ = signature.replace(parameters=plain + spread)  # type: ignore[attr-defined]
     lines = [f"    {name}: {about.described(default)}" for name, default, about in declared]
     public.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Options:", *lines])

@@ -19,6 +19,7 @@ class Trait(ABC):
         column: the column of a table of samples that holds it.
         measure: the key in `metrics.json` of how well it is predicted.
         output: the column of a table of scores that holds the prediction.
+        rint: whether the values are the normal scores of the ones given.
     """
 
     kind: ClassVar[str]
@@ -29,6 +30,7 @@ class Trait(ABC):
 
     values: Array
     name: str = "trait"
+    rint: bool = False
 
     @classmethod
     def of(cls, cells: pl.Series, name: str) -> Self:
