@@ -7,3 +7,4 @@ from .gene_sets import read_gene_sets as read_gene_sets
 from .genes import read_genes as read_genes
 from .interpretation import Interpretation as Interpretation, References as References, interpret as interpret
 from .pathways import PathwayNetwork as PathwayNetwork, pathway_network as pathway_network
+from .references import read_references as read_references
