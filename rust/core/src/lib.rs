@@ -5,6 +5,7 @@ compile_error!("rows of a .bed are read as little-endian words");
 
 pub mod counts;
 pub mod dedup;
+pub mod dosages;
 pub mod error;
 pub mod formats;
 pub mod graph;
@@ -15,10 +16,13 @@ pub mod lanes;
 pub mod ld;
 pub mod logistic;
 pub mod planes;
+pub mod portable;
 pub mod products;
 pub mod ranking;
 pub mod rows;
+pub mod samples;
 pub mod simd;
+mod source;
 pub mod store;
 
 pub use error::{Error, Result, Stop};

@@ -1,13 +1,15 @@
-//! Reading a view of the store row by row, as 64-bit words of 32 samples.
+//! Reading a view of the store row by row: as 64-bit words of 32 calls, or as dosages.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::error::{Error, Result, Stop};
-use crate::simd::Isa;
-use crate::store::{BED_MAGIC, Bytes, Genotypes, read_at};
+use crate::dosages::{Dosage, nearest_codes};
+use crate::error::{Result, Stop};
+use crate::formats::variant_calls::hard_call;
+use crate::source::{Layout, Window};
+use crate::store::{Genotypes, Reading, Segment, pack};
 
 /// The low bit of every code. As a word, it is 32 missing calls.
 pub const LOW_BITS: u64 = 0x5555_5555_5555_5555;
@@ -18,110 +20,203 @@ const GAP_BYTES: usize = 1 << 13;
 /// The genotypes of one parallel task.
 const TASK_BYTES: usize = 1 << 19;
 
-/// Both bits of each kept sample, word by word.
-pub(crate) struct SampleMask {
-    words: Vec<u64>,
-    pub count: usize,
+/// A variant of a view, with where it lies.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    genotypes: &'a Genotypes,
+    variant: usize,
+    segment: &'a Segment,
+    /// The row of the segment's source.
+    row: usize,
 }
 
-impl SampleMask {
-    pub fn new(keep: &[bool]) -> Self {
-        let word = |samples: &[bool]| {
-            let bits = samples.iter().rev().map(|&kept| 3 * u64::from(kept));
-            bits.fold(0, |word, bits| word << 2 | bits)
-        };
-        Self {
-            words: keep.chunks(32).map(word).collect(),
-            count: keep.iter().filter(|&&kept| kept).count(),
-        }
+impl Place<'_> {
+    /// Whether the row is hard calls from its source to the view.
+    fn is_calls(self) -> bool {
+        !self.segment.source.has_dosages() && self.segment.doubled.is_none()
     }
 
-    pub fn keeps(&self, sample: usize) -> bool {
-        self.words[sample / 32] >> (sample % 32 * 2) & 1 == 1
-    }
-
-    /// Moves the kept samples to the front of `row`.
-    #[inline(always)]
-    fn compact(&self, isa: Isa, row: &mut [u64]) {
-        let (mut pending, mut bits, mut written) = (0u128, 0, 0);
-        for (at, &mask) in self.words.iter().enumerate() {
-            pending |= u128::from(extract(isa, row[at], mask)) << bits;
-            bits += mask.count_ones();
-            if bits >= 64 {
-                row[written] = pending as u64;
-                (pending, bits, written) = (pending >> 64, bits - 64, written + 1);
+    /// What one read should cover: this row, and those of the view that follow it closely.
+    fn read_ahead(self) -> Range<u64> {
+        let Self {
+            genotypes, segment, ..
+        } = self;
+        let mut span = segment.source.extent(self.row);
+        for next in self.variant + 1..genotypes.n_variants().min(self.variant + READ_BYTES) {
+            let Some(row) = segment.source_row(genotypes.row(next)) else {
+                break;
+            };
+            let next = segment.source.extent(row);
+            let near = (span.start..=span.end + GAP_BYTES as u64).contains(&next.start);
+            if !near || next.end > span.start + READ_BYTES as u64 {
+                break;
             }
+            span.end = span.end.max(next.end);
         }
-        row[written] = pending as u64;
+        span
     }
 }
 
-/// The codes of `word` under `mask`, packed together.
-#[inline(always)]
-fn extract(isa: Isa, word: u64, mask: u64) -> u64 {
-    match isa {
-        // SAFETY: both instruction sets are chosen only where BMI2 is present.
-        #[cfg(target_arch = "x86_64")]
-        Isa::Avx512 | Isa::Avx2 => unsafe { std::arch::x86_64::_pext_u64(word, mask) },
-        _ => {
-            let (mut packed, mut dropped) = (word & mask, !mask & LOW_BITS);
-            while dropped != 0 {
-                let below = (1 << dropped.ilog2()) - 1;
-                packed = packed & below | packed >> 2 & !below;
-                dropped &= below;
+/// Reads the rows of one source at a time, for all of its samples.
+#[derive(Default)]
+struct Reader {
+    segment: usize,
+    window: Window,
+}
+
+impl Reader {
+    fn bytes<'a>(&'a mut self, place: Place<'a>) -> Result<&'a [u8]> {
+        let source = &place.segment.source;
+        let extent = source.extent(place.row);
+        (self.window).get(&source.bytes, extent, || place.read_ahead())
+    }
+
+    /// The codes of a row of hard calls.
+    fn codes(&mut self, place: Place, words: &mut [u64]) -> Result<()> {
+        let bytes = self.bytes(place)?;
+        bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// The dosages of any row. `words` is room for its codes.
+    fn values<T: Dosage>(&mut self, place: Place, words: &mut [u64], row: &mut [T]) -> Result<()> {
+        let backend = place.genotypes.backend();
+        match place.segment.source.layout {
+            Layout::Calls(_) => {
+                self.codes(place, words)?;
+                decode(words, T::CODES, row);
             }
-            packed
+            Layout::Dosages => {
+                let bytes = self.bytes(place)?;
+                backend.run(
+                    #[inline(always)]
+                    |_| {
+                        for (value, &byte) in row.iter_mut().zip(bytes) {
+                            *value = T::from_byte(byte);
+                        }
+                    },
+                );
+            }
         }
+        Ok(())
+    }
+}
+
+/// A row of dosages, padded with missing ones to whole words of each bit plane.
+#[derive(Default)]
+struct Values<T> {
+    /// The variant whose own dosages `view` holds.
+    held: Option<usize>,
+    view: Vec<T>,
+    source: Vec<T>,
+}
+
+impl<T: Dosage> Values<T> {
+    fn room(&mut self, genotypes: &Genotypes) -> &mut [T] {
+        self.held = None;
+        self.view.resize(genotypes.row_words() * 32, T::MISSING);
+        &mut self.view[..genotypes.n_samples()]
+    }
+
+    fn read(&mut self, place: Place, reader: &mut Reader, words: &mut [u64]) -> Result<&[T]> {
+        if self.held == Some(place.variant) {
+            return Ok(&self.view);
+        }
+        let n = self.room(place.genotypes).len();
+        let view = &mut self.view[..n];
+        if let Some(samples) = &place.segment.samples {
+            (self.source).resize(place.segment.source.n_samples, T::MISSING);
+            reader.values(place, words, &mut self.source)?;
+            samples.pick(&self.source, view);
+        } else {
+            reader.values(place, words, view)?;
+        }
+        if let Some(doubled) = &place.segment.doubled {
+            for (value, &twice) in view.iter_mut().zip(&**doubled) {
+                *value = select_unpredictable(twice, value.doubled(), *value);
+            }
+        }
+        self.held = Some(place.variant);
+        Ok(&self.view)
+    }
+
+    fn decode(&mut self, genotypes: &Genotypes, words: &[u64]) -> &[T] {
+        let view = self.room(genotypes);
+        genotypes.backend().run(
+            #[inline(always)]
+            |_| decode(words, T::CODES, view),
+        );
+        &self.view
     }
 }
 
 /// A cursor over the rows of a view, fastest when they are asked for in order.
 pub struct Rows<'a> {
     genotypes: &'a Genotypes,
-    /// The source rows that `buffer` holds.
-    held: Range<usize>,
-    buffer: Vec<u8>,
+    reader: Reader,
     words: Vec<u64>,
+    spare: Vec<u64>,
+    bytes: Values<u8>,
+    floats: Values<f32>,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(genotypes: &'a Genotypes) -> Self {
+        let sources = genotypes.segments.iter().map(|part| part.source.n_samples);
         Self {
             genotypes,
-            held: 0..0,
-            buffer: Vec::new(),
-            words: vec![0; genotypes.source_samples / 32 + 2],
+            reader: Reader::default(),
+            words: vec![0; sources.fold(genotypes.n_samples(), usize::max) / 32 + 2],
+            spare: Vec::new(),
+            bytes: Values::default(),
+            floats: Values::default(),
         }
     }
 
-    /// One row in [`Genotypes::row_words`] words. Samples past the last read as missing.
-    pub fn get(&mut self, variant: usize) -> Result<&mut [u64]> {
+    fn place(&mut self, variant: usize) -> Place<'a> {
         let genotypes = self.genotypes;
-        let row_bytes = genotypes.source_samples.div_ceil(4);
-        let row = genotypes.source_row(variant);
-        let segments = &genotypes.segments;
-        let segment = &segments[segments.partition_point(|segment| segment.rows.end <= row)];
-        let start = (row - segment.rows.start) * row_bytes;
-        let source = match &*segment.bytes {
-            Bytes::Memory(bytes) => &bytes[start..],
-            Bytes::File(path, file) => {
-                if !self.held.contains(&row) {
-                    let end = self.read_ahead(variant, row_bytes, segment.rows.end);
-                    let length = (end - row) * row_bytes;
-                    self.buffer.resize(length.max(self.buffer.len()), 0);
-                    let offset = (BED_MAGIC.len() + start) as u64;
-                    read_at(file, &mut self.buffer[..length], offset).map_err(Error::io(path))?;
-                    self.held = row..end;
-                }
-                &self.buffer[(row - self.held.start) * row_bytes..]
+        let (at, row) = genotypes.locate(variant);
+        if at != self.reader.segment {
+            self.reader.segment = at;
+            self.reader.window.clear();
+        }
+        Place {
+            genotypes,
+            variant,
+            segment: &genotypes.segments[at],
+            row,
+        }
+    }
+
+    /// One row of calls in [`Genotypes::row_words`] words. Samples past the last read as missing.
+    /// A dosage gives the nearest whole number of copies.
+    pub fn get(&mut self, variant: usize) -> Result<&mut [u64]> {
+        let (place, genotypes) = (self.place(variant), self.genotypes);
+        let (reader, words) = (&mut self.reader, &mut self.words);
+        if place.is_calls() {
+            reader.codes(place, words)?;
+            if let Some(samples) = &place.segment.samples {
+                genotypes.backend().run(
+                    #[inline(always)]
+                    |isa| samples.pick_codes(isa, words, &mut self.spare),
+                );
             }
-        };
-        let words = &mut self.words[..];
-        bytemuck::cast_slice_mut(words)[..row_bytes].copy_from_slice(&source[..row_bytes]);
-        if let Some(mask) = &genotypes.mask {
+        } else if let Reading::Within(threshold) = place.segment.reading {
+            let dosages = self.floats.read(place, reader, words)?.as_chunks::<4>().0;
+            let call = |dosage| hard_call(dosage, threshold).map_or(-1, u8::cast_signed);
+            for (codes, four) in bytemuck::cast_slice_mut(words).iter_mut().zip(dosages) {
+                *codes = pack(four.map(call));
+            }
+        } else {
+            let bytes = self.bytes.read(place, reader, words)?;
             genotypes.backend().run(
                 #[inline(always)]
-                |isa| mask.compact(isa, words),
+                |_| {
+                    nearest_codes(
+                        bytes,
+                        &mut bytemuck::cast_slice_mut(words)[..bytes.len() / 4],
+                    )
+                },
             );
         }
         let n = genotypes.n_samples();
@@ -131,18 +226,25 @@ impl<'a> Rows<'a> {
         Ok(&mut words[..genotypes.row_words()])
     }
 
-    /// Where to end a read that starts at `variant`: after the rows that follow it closely.
-    fn read_ahead(&self, variant: usize, row_bytes: usize, segment_end: usize) -> usize {
-        let mut last = self.genotypes.source_row(variant);
-        let limit = segment_end.min(last + READ_BYTES / row_bytes);
-        for next in variant + 1..self.genotypes.n_variants().min(variant + READ_BYTES) {
-            let row = self.genotypes.source_row(next);
-            if row < last || row >= limit || (row - last) * row_bytes > GAP_BYTES + row_bytes {
-                break;
-            }
-            last = row;
+    /// One row of dosages of A1, a byte a sample: copies × 127, or 255 for a missing call. It is padded
+    /// with 255 to a multiple of 64. A record is decoded once if [`Self::get`] asks for it too.
+    pub fn dosages(&mut self, variant: usize) -> Result<&[u8]> {
+        let place = self.place(variant);
+        if place.is_calls() || place.segment.reading != Reading::Dosages {
+            self.get(variant)?;
+            return Ok(self.bytes.decode(self.genotypes, &self.words));
         }
-        last + 1
+        self.bytes.read(place, &mut self.reader, &mut self.words)
+    }
+
+    /// [`Self::dosages`] in copies, at the precision of the source, with NaN for a missing call.
+    pub fn copies(&mut self, variant: usize) -> Result<&[f32]> {
+        let place = self.place(variant);
+        if place.is_calls() || place.segment.reading != Reading::Dosages {
+            self.get(variant)?;
+            return Ok(self.floats.decode(self.genotypes, &self.words));
+        }
+        self.floats.read(place, &mut self.reader, &mut self.words)
     }
 }
 
@@ -157,13 +259,13 @@ impl Genotypes {
         (TASK_BYTES / (self.row_words() * 8)).max(1)
     }
 
-    /// Fills `width` outputs for each variant from its row, in parallel.
-    /// Mark `fill` `#[inline(always)]` to have it vectorised.
-    pub fn map_rows<T: Copy + Default + Send>(
+    /// Fills `width` outputs for each variant, in parallel. `fill` gets a cursor, the variant, and its
+    /// number for that cursor. Mark it `#[inline(always)]` to have it vectorised.
+    pub fn map_variants<T: Copy + Default + Send>(
         &self,
         width: usize,
         stop: &Stop,
-        fill: impl Fn(usize, &mut [u64], &mut [T]) + Sync,
+        fill: impl Fn(&mut Rows, usize, usize, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         let mut output = vec![T::default(); self.n_variants() * width];
         let step = self.task_variants();
@@ -177,13 +279,48 @@ impl Genotypes {
                 |_| {
                     for (offset, output) in output.chunks_exact_mut(width).enumerate() {
                         stop.check()?;
-                        fill(first + offset, rows.get(offset)?, output);
+                        fill(&mut rows, first + offset, offset, output)?;
                     }
                     Ok(())
                 },
             )
         })?;
         Ok(output)
+    }
+
+    /// Fills `width` outputs for each variant from its row of calls, in parallel.
+    /// Mark `fill` `#[inline(always)]` to have it vectorised.
+    pub fn map_rows<T: Copy + Default + Send>(
+        &self,
+        width: usize,
+        stop: &Stop,
+        fill: impl Fn(usize, &mut [u64], &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_variants(
+            width,
+            stop,
+            #[inline(always)]
+            |rows, variant, at, output| {
+                fill(variant, rows.get(at)?, output);
+                Ok(())
+            },
+        )
+    }
+
+    /// Variants × samples of [`Rows::dosages`].
+    pub fn dosage_bytes(&self, stop: &Stop) -> Result<Vec<u8>> {
+        self.map_variants(self.n_samples(), stop, |rows, _, at, output| {
+            output.copy_from_slice(&rows.dosages(at)?[..output.len()]);
+            Ok(())
+        })
+    }
+
+    /// Variants × samples of [`Rows::copies`].
+    pub fn copies(&self, stop: &Stop) -> Result<Vec<f32>> {
+        self.map_variants(self.n_samples(), stop, |rows, _, at, output| {
+            output.copy_from_slice(&rows.copies(at)?[..output.len()]);
+            Ok(())
+        })
     }
 
     /// The rows as a .bed holds them, with zeros for padding.

@@ -349,7 +349,7 @@ fn files_read_as_memory_does_and_a_cut_file_is_an_error() {
     let bytes = [&BED_MAGIC[..], &pack(&calls).packed(stop).unwrap()].concat();
     std::fs::write(&path, &bytes).unwrap();
     let file = Genotypes::open_bed(&path, 2001, 900).unwrap();
-    let joined = Genotypes::concat(&[file.clone(), file.slice(5..9), file.clone()], stop).unwrap();
+    let joined = Genotypes::concat(&[file.clone(), file.slice(5..9), file.clone()]).unwrap();
     let rows = [899, 900, 3, 4, 4, 400, 904, 1803, 0];
     let expected = [899, 5, 3, 4, 4, 400, 0, 899, 0]
         .map(|j| calls[j].clone())
@@ -365,7 +365,7 @@ fn files_read_as_memory_does_and_a_cut_file_is_an_error() {
         Err(Error::Input(_))
     ));
     std::fs::write(&path, &bytes[..1000]).unwrap();
-    assert!(matches!(decoded(&file), Err(Error::Io(..))));
+    assert!(matches!(decoded(&file), Err(Error::Input(_))));
     std::fs::remove_file(path).unwrap();
 }
 

@@ -2,13 +2,20 @@
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use snpcore_core::Genotypes;
+use pyo3::types::PyTuple;
 use snpcore_core::error::require;
+use snpcore_core::portable::Contents;
+use snpcore_core::store::Reading;
+use snpcore_core::{Genotypes, dosages};
 
 use crate::arrays::{Matrix, Vector, matrix};
 use crate::runtime::{compute, to_py_err};
+
+/// A static method with its arguments, and then methods with one argument each.
+type Part<'py> = (Bound<'py, PyTuple>, Vec<(&'static str, Bound<'py, PyAny>)>);
 
 #[pyclass(frozen, module = "snpcore._core")]
 pub struct Store(pub Genotypes);
@@ -39,9 +46,26 @@ impl Store {
     }
 
     #[staticmethod]
-    fn concat(py: Python<'_>, parts: Vec<PyRef<'_, Self>>) -> PyResult<Self> {
+    fn open_dosage_bytes(path: PathBuf, n_samples: usize) -> PyResult<Self> {
+        let genotypes = Genotypes::open_dosage_bytes(&path, n_samples);
+        genotypes.map(Self).map_err(to_py_err)
+    }
+
+    #[staticmethod]
+    fn from_dosage_bytes(rows: PyReadonlyArray2<u8>) -> PyResult<Self> {
+        let genotypes = Genotypes::from_dosage_bytes(rows.as_slice()?.to_vec(), rows.shape()[1]);
+        genotypes.map(Self).map_err(to_py_err)
+    }
+
+    #[staticmethod]
+    fn concat(parts: Vec<PyRef<'_, Self>>) -> PyResult<Self> {
         let parts: Vec<_> = parts.iter().map(|part| part.0.clone()).collect();
-        compute(py, |stop| Genotypes::concat(&parts, stop)).map(Self)
+        Genotypes::concat(&parts).map(Self).map_err(to_py_err)
+    }
+
+    #[getter]
+    fn has_dosages(&self) -> bool {
+        self.0.has_dosages()
     }
 
     #[getter]
@@ -70,17 +94,45 @@ impl Store {
         genotypes.map(Self).map_err(to_py_err)
     }
 
-    fn source_files(&self) -> Option<Vec<(PathBuf, usize)>> {
-        self.0.source_files()
+    fn order_samples(&self, order: PyReadonlyArray1<u32>) -> PyResult<Self> {
+        let genotypes = self.0.order_samples(order.as_slice()?);
+        genotypes.map(Self).map_err(to_py_err)
     }
 
-    fn source_rows<'py>(&self, py: Python<'py>) -> Vector<'py, u32> {
-        let rows = (0..self.0.n_variants()).map(|variant| self.0.source_row(variant) as u32);
-        rows.collect::<Vec<_>>().into_pyarray(py)
+    fn doubled(&self, samples: PyReadonlyArray1<bool>) -> PyResult<Self> {
+        let genotypes = self.0.doubled(samples.as_slice()?);
+        genotypes.map(Self).map_err(to_py_err)
     }
 
-    fn source_mask<'py>(&self, py: Python<'py>) -> Vector<'py, bool> {
-        self.0.source_mask().into_pyarray(py)
+    fn hard_calls(&self, threshold: Option<f32>) -> Self {
+        Self((self.0).read_as(threshold.map_or(Reading::Nearest, Reading::Within)))
+    }
+
+    /// For each file, the calls that open it and make its view.
+    fn parts<'py>(&self, py: Python<'py>) -> PyResult<Option<(Vec<Part<'py>>, Vector<'py, u32>)>> {
+        let Some((parts, owners)) = self.0.parts() else {
+            return Ok(None);
+        };
+        let described = parts.into_iter().map(|part| {
+            let (path, n) = (&part.path, part.n_samples);
+            let opening = match part.contents {
+                Contents::Bed { n_variants } => ("open_bed", path, n, n_variants).into_pyobject(py),
+                Contents::DosageBytes => ("open_dosage_bytes", path, n).into_pyobject(py),
+            };
+            let mut steps = vec![("take_variants", part.rows.into_pyarray(py).into_any())];
+            steps.extend(
+                (part.samples).map(|order| ("order_samples", order.into_pyarray(py).into_any())),
+            );
+            steps.extend((part.doubled).map(|mask| ("doubled", mask.into_pyarray(py).into_any())));
+            match part.reading {
+                Reading::Dosages => {}
+                Reading::Nearest => steps.push(("hard_calls", py.None().into_bound(py))),
+                Reading::Within(limit) => steps.push(("hard_calls", limit.into_bound_py_any(py)?)),
+            }
+            Ok((opening?, steps))
+        });
+        let described = described.collect::<PyResult<_>>()?;
+        Ok(Some((described, owners.into_pyarray(py))))
     }
 
     fn in_memory(&self, py: Python<'_>) -> PyResult<Self> {
@@ -95,5 +147,19 @@ impl Store {
     fn dosages<'py>(&self, py: Python<'py>) -> PyResult<Matrix<'py, i8>> {
         let copies = compute(py, |stop| self.0.decoded(stop, |_| [2, -1, 1, 0]))?;
         matrix(py, copies, self.0.n_samples())
+    }
+
+    fn dosage_bytes<'py>(&self, py: Python<'py>) -> PyResult<Matrix<'py, u8>> {
+        let bytes = compute(py, |stop| self.0.dosage_bytes(stop))?;
+        matrix(py, bytes, self.0.n_samples())
+    }
+
+    fn copies<'py>(&self, py: Python<'py>) -> PyResult<Matrix<'py, f32>> {
+        let copies = compute(py, |stop| self.0.copies(stop))?;
+        matrix(py, copies, self.0.n_samples())
+    }
+
+    fn dosage_sums<'py>(&self, py: Python<'py>) -> PyResult<Matrix<'py, u64>> {
+        matrix(py, compute(py, |stop| dosages::sums(&self.0, stop))?, 4)
     }
 }
