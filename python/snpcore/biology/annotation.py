@@ -17,9 +17,8 @@ from snpcore.biology.lines import PathLike
 from snpcore.biology.maps import Maps, paths_of
 from snpcore.biology.names import ANNOTATION
 from snpcore.biology.placement import Placement
-from snpcore.biology.results import Result
+from snpcore.biology.results import BiologyResult
 from snpcore.biology.variants import Loci, read_loci
-from snpcore.io import output
 from snpcore.io.tables import Source, shown
 
 if TYPE_CHECKING:
@@ -31,14 +30,14 @@ MAX_TRAIT_WINDOW_KB = 5000
 
 
 @dataclass(frozen=True)
-class Annotation(Result):
+class Annotation(BiologyResult):
     """`table` has a row for each variant and gene. Its `locus` counts the loci from 1.
 
     `traits` has a row for each report, and is None unless a file of traits was given. `variants` are the
     leads and proxies on `build`, which is the chain's target if there was one.
     """
 
-    NAMES = ANNOTATION
+    KIND = ANNOTATION
 
     table: pl.DataFrame
     traits: pl.DataFrame | None = field(repr=False)
@@ -58,7 +57,7 @@ class Annotation(Result):
 
     @property
     def files(self) -> dict[str, pl.DataFrame | str]:
-        contents = zip(self.NAMES[1:], (self.table, self.loci, self.traits, self.vcf), strict=True)
+        contents = zip(self.KIND.files, (self.table, self.loci, self.traits, self.vcf), strict=True)
         return {name: content for name, content in contents if content is not None}
 
     def page(self) -> Page:
@@ -96,7 +95,7 @@ def annotate(
     if all(file is None for file in (genes, regulatory, traits, vep, regulomedb, chain)):
         raise InputError("nothing to annotate with: give a gene file (--genes)")
     if out is not None:
-        output.check_folder(out, Annotation.NAMES, inputs=inputs)
+        Annotation.check(out, source, inputs)
     window = kilobases(trait_window_kb, "--trait-window-kb")
     if trait_window_kb > MAX_TRAIT_WINDOW_KB:
         raise InputError(f"--trait-window-kb is at most {MAX_TRAIT_WINDOW_KB:,}, not {trait_window_kb:g}")
@@ -104,7 +103,7 @@ def annotate(
         maps = Maps(genes, ids, regulatory, traits, chain, vep, regulomedb)
         result = annotate_loci(read_loci(source, tested, build), maps, window)
         if out is not None:
-            result.save(out, inputs=inputs)
+            result.save(out, inputs=inputs, source=source)
     return result
 
 

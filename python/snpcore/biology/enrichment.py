@@ -13,10 +13,9 @@ from snpcore.biology.maps import Maps, paths_of
 from snpcore.biology.names import ENRICHMENT
 from snpcore.biology.pathways import PathwayNetwork, pathway_network
 from snpcore.biology.queries import Query, Settings, gene_query, locus_query
-from snpcore.biology.results import Result
+from snpcore.biology.results import BiologyResult
 from snpcore.biology.set_tests import Collections, collection_test, disease_test, gene_terms
 from snpcore.biology.variants import is_study, read_loci
-from snpcore.io import output
 from snpcore.io.tables import Source
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ _COLUMNS = pl.Schema(
 
 
 @dataclass(frozen=True)
-class Enrichment(Result):
+class Enrichment(BiologyResult):
     """`table` has `set_id name overlap size p q genes expected fold collection` for each set that was hit.
 
     `overlap` counts loci under the `matched` null, and genes under the `plain` one. `collections` says how
@@ -48,7 +47,7 @@ class Enrichment(Result):
     against a list of disease genes.
     """
 
-    NAMES = ENRICHMENT
+    KIND = ENRICHMENT
 
     table: pl.DataFrame
     null: Literal["matched", "plain"]
@@ -126,7 +125,7 @@ def enrich(
         null, protein_coding, keep_unannotated, window_kb, min_size, max_size, fdr, regulates, seed
     )
     if out is not None:
-        output.check_folder(out, Enrichment.NAMES, inputs=inputs)
+        Enrichment.check(out, source, inputs)
     with compute.limits(threads):
         maps = Maps(genes, ids, chain_file=chain)
         collections = Collections(sets, go, regulates, background, disease_genes, disease, maps.ids)
@@ -136,7 +135,7 @@ def enrich(
             query = gene_query(source, maps, settings, build)
         result = enrich_query(query, collections, settings)
         if out is not None:
-            result.save(out, inputs=inputs)
+            result.save(out, inputs=inputs, source=source)
     return result
 
 

@@ -16,15 +16,15 @@ from snpcore.biology.maps import Maps, paths_of
 from snpcore.biology.names import STORED
 from snpcore.biology.pathways import PathwayNetwork
 from snpcore.biology.queries import Settings, TooFewTestedError, eligible_genes, locus_query
-from snpcore.biology.results import write_files
 from snpcore.biology.set_tests import Collections
 from snpcore.biology.stored import from_plain, to_plain
 from snpcore.biology.variants import build_of, read_loci
 from snpcore.io.tables import Source
+from snpcore.results import Format, write_file
 
 log = logging.getLogger("snpcore")
 
-FORMAT, FORMAT_VERSION = "snpcore-biology", 1
+FORMAT = Format("snpcore-biology")
 
 
 class References:
@@ -86,20 +86,17 @@ class Interpretation:
 
     def write(self, folder: Path) -> None:
         """Write `files`, and what `load` reads, into a folder that `output.folder` gave."""
-        content = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        content |= {"annotation": to_plain(self.annotation), "enrichment": to_plain(self.enrichment)}
-        write_files({**self.files, STORED: json.dumps(content)}, folder)
+        parts = {"annotation": to_plain(self.annotation), "enrichment": to_plain(self.enrichment)}
+        for name, content in {**self.files, STORED: json.dumps(FORMAT.header | parts)}.items():
+            write_file(content, folder / name, null="")
 
     @classmethod
     def load(cls, folder: Path, loci: pl.DataFrame) -> Self | None:
         """What `write` put in a results folder, or None if the study had no genes."""
-        from snpcore.prediction.model import check_format, read_json
-
         path = folder / STORED
         if not path.is_file():
             return None
-        content = read_json(path)
-        check_format(content, path, FORMAT, FORMAT_VERSION)
+        content = FORMAT.read(path)
         try:
             return cls(loci, from_plain(content["annotation"]), from_plain(content["enrichment"]))
         except KeyError, TypeError, ValueError, pl.exceptions.PolarsError:

@@ -1,7 +1,22 @@
-"""The files that results are written to. This module loads nothing, so that any run can ask for them."""
+"""The files that results are written to."""
 
-ANNOTATION = ("annotation.html", "annotation.tsv", "locus_genes.tsv", "known_traits.tsv", "loci.vcf")
+from snpcore.results import Format, Kind
+
 NETWORK = ("pathway_nodes.tsv", "pathway_edges.tsv", "pathway_modules.tsv")
-ENRICHMENT = ("enrichment.html", "enrichment.tsv", "disease_overlap.tsv", *NETWORK)
+ANNOTATION, ENRICHMENT = (
+    Kind(
+        command=command,
+        format=Format(f"snpcore-{stem}"),
+        record=f"{stem}.json",
+        page=f"{stem}.html",
+        files=(f"{stem}.tsv", *others),
+        null="",
+        headless=True,
+    )
+    for command, stem, others in (
+        ("annotate", "annotation", ("locus_genes.tsv", "known_traits.tsv", "loci.vcf")),
+        ("enrich", "enrichment", ("disease_overlap.tsv", *NETWORK)),
+    )
+)
 STORED = "biology.json"
-FILE_NAMES = (*ANNOTATION, *ENRICHMENT, STORED)
+FILE_NAMES = (*ANNOTATION.names, *ENRICHMENT.names, STORED)

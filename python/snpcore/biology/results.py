@@ -1,44 +1,31 @@
-"""What the results of `annotate` and `enrich` share: saving their files, and showing in a notebook."""
+"""What the results of `annotate` and `enrich` share: they may join the folder of the run that they are of."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
-import polars as pl
-
-from snpcore.biology.lines import PathLike
+from snpcore.biology.lines import PathLike, is_path
 from snpcore.io import output
-
-if TYPE_CHECKING:
-    from snpcore.charts import Page
+from snpcore.results import Result
 
 
-def write_files(files: Mapping[str, pl.DataFrame | str], folder: Path) -> None:
-    for name, content in files.items():
-        if isinstance(content, str):
-            (folder / name).write_text(content, encoding="utf-8")
-        else:
-            output.write_table(content, folder / name)
+class BiologyResult(Result):
+    @classmethod
+    def check(cls, out: PathLike, source: Any, inputs: Iterable[Any]) -> None:
+        """Raises now what `save` would raise."""
+        cls.KIND.check(out, inputs, by=cls._owners(out, source))
 
+    def save(self, out: PathLike, *, inputs: Iterable[Any] = (), source: Any = None) -> None:
+        """Writes the tables and a page into the folder `out`, all or nothing.
 
-class Result(ABC):
-    """`NAMES` are all the files that a result of this kind may write, its page first."""
+        If `source` is the run in that folder, they become part of it: they replace its earlier biology, and
+        go when it is run again.
+        """
+        with self.staged(out, inputs, self._owners(out, source)):
+            pass
 
-    NAMES: ClassVar[tuple[str, ...]]
-
-    @property
-    @abstractmethod
-    def files(self) -> dict[str, pl.DataFrame | str]:
-        """The tables and texts to write, by file name."""
-
-    @abstractmethod
-    def page(self) -> Page: ...
-
-    def save(self, out: PathLike, *, inputs: Iterable[Any] = ()) -> None:
-        """Write the tables and a page into the folder `out`, all or nothing."""
-        with output.folder(out, inputs=inputs, stale=self.NAMES) as folder:
-            write_files({**self.files, self.NAMES[0]: self.page().html()}, folder)
-
-    def _repr_html_(self) -> str:
-        return self.page().notebook()
+    @classmethod
+    def _owners(cls, out: PathLike, source: Any) -> str:
+        loci = Path(out).expanduser().resolve() / "loci.tsv"
+        joins = is_path(source) and Path(source).expanduser().resolve() in (loci, loci.parent)
+        return " ".join([*(output.owners(loci) if joins else ()), cls.KIND.command])

@@ -19,8 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(out: str, **given: Any) -> None:
     from snpcore.io import output
 
-    output.check_files([out])
+    output.check_files([out], by="ld")
     cohort = options.read_cohort(given)
     pairs = snpcore.ld_edges(cohort, **given)
-    output.save_table(pairs, out, inputs=cohort.sources)
+    output.save_table(pairs, out, inputs=cohort.sources, by="ld")
     print(f"{pairs.height:,} pairs are in {out}.")

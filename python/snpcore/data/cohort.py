@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
+from snpcore.base.stamps import stamped
 from snpcore.data.genotypes import Genotypes
 from snpcore.data.traits import KINDS, Binary, Trait
 
@@ -48,6 +49,7 @@ class Cohort:
     autosomes: int | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "sources", tuple(map(stamped, self.sources)))
         if self.genotypes.shape != (self.samples.height, self.variants.height):
             described = f"{self.samples.height} samples and {self.variants.height} variants"
             raise InputError(f"{self.genotypes!r} does not fit {described}")

@@ -1,10 +1,11 @@
 """All-or-nothing writing, and the one table writer.
 
 Files are written in a hidden folder beside their place, and moved in once all are whole. Each folder that
-snpcore writes in has a ledger, `.snpcore-files`, with a fingerprint of every file that snpcore put there.
-Only a file that matches the ledger is ever replaced.
+snpcore writes in has a ledger, `.snpcore-files`, with a fingerprint of every file that snpcore put there,
+and the command that wrote it. Only a file that matches the ledger is replaced, and by that command alone.
 """
 
+import glob
 import hashlib
 import os
 import platform
@@ -14,7 +15,6 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,14 @@ _STAGE = f".snpcore-tmp-{platform.node()}-"
 # A container may give every run one process id, so this process marks its own folders.
 _RUN = os.urandom(4).hex()
 _FINGERPRINT_BYTES = 1 << 21
+# The first ledgers named no commands. There, a file that only one command writes tells whose these files are.
+_TELLTALES = {
+    "truth.tsv": "demo",
+    "run.json": "run",
+    "comparison.tsv": "fuse",
+    "known_genes.tsv": "prioritize",
+}
+_TOLD = {*_TELLTALES, "report.html", "metrics.json", "model.json", "weights.tsv", "loci.tsv", "samples.tsv"}
 
 
 def with_suffixes(prefix: PathLike, *suffixes: str) -> list[Path]:
@@ -42,7 +50,9 @@ def with_suffixes(prefix: PathLike, *suffixes: str) -> list[Path]:
     return [Path(text[: len(text) - len(typed)] + suffix) for suffix in suffixes]
 
 
-def check_folder(path: PathLike, names: Iterable[str] = (), *, inputs: Iterable[Any] = ()) -> None:
+def check_folder(
+    path: PathLike, names: Iterable[str] = (), *, inputs: Iterable[Any] = (), by: str = ""
+) -> None:
     """Raises now what `folder` would raise after writing the files `names`. Call it before long work."""
     place = Path(path).expanduser()
     existing = _nearest(place)
@@ -64,22 +74,30 @@ def check_folder(path: PathLike, names: Iterable[str] = (), *, inputs: Iterable[
                 f"{target}: snpcore did not write this file, or it was edited since, so it is not replaced; "
                 "move it, or choose another --out"
             )
+        if not _may_replace(target, by):
+            raise InputError(
+                f"{target}: this belongs to the results of `snpcore {owners(target)[0]}`, so it is not "
+                "replaced; choose another --out"
+            )
 
 
-def check_files(paths: Sequence[PathLike], *, inputs: Iterable[Any] = ()) -> None:
+def check_files(paths: Sequence[PathLike], *, inputs: Iterable[Any] = (), by: str = "") -> None:
     """Raises now what `files` would raise. Call it before long work."""
     for path in paths:
         if os.path.basename(path) in ("", ".", ".."):
             raise InputError(f"{path}: this names a folder; --out needs a file name")
-    check_folder(Path(paths[0]).parent, [Path(path).name for path in paths], inputs=inputs)
+    check_folder(Path(paths[0]).parent, [Path(path).name for path in paths], inputs=inputs, by=by)
 
 
 @contextmanager
-def folder(path: PathLike, *, inputs: Iterable[Any] = (), stale: Sequence[str] = ()) -> Iterator[Path]:
+def folder(
+    path: PathLike, *, inputs: Iterable[Any] = (), stale: Sequence[str] = (), by: str = ""
+) -> Iterator[Path]:
     """An empty folder to write in. When the block ends well, its files move into `path` together.
 
-    Files already in `path` stay, but for those that snpcore wrote and that have a new file's name or match
-    a `stale` pattern. The paths among `inputs` are never replaced; other values there are ignored.
+    Files already in `path` stay, but for those that the command `by` wrote and that have a new file's name or
+    match a `stale` pattern. Several commands, with spaces between, share the files. The paths among `inputs`
+    are never replaced; other values there are ignored.
     """
     place, inputs = Path(path).expanduser(), list(inputs)
     check_folder(place)
@@ -88,7 +106,7 @@ def folder(path: PathLike, *, inputs: Iterable[Any] = (), stale: Sequence[str] =
     try:
         new.mkdir(parents=True)
         yield new
-        _publish(stage, place, inputs, stale)
+        _publish(stage, place, inputs, stale, by)
     except OSError as cause:
         if cause.filename is not None and stage.name not in str(cause.filename):
             raise
@@ -99,15 +117,14 @@ def folder(path: PathLike, *, inputs: Iterable[Any] = (), stale: Sequence[str] =
 
 
 @contextmanager
-def files(paths: Sequence[PathLike], *, inputs: Iterable[Any] = ()) -> Iterator[list[Path]]:
+def files(paths: Sequence[PathLike], *, inputs: Iterable[Any] = (), by: str = "") -> Iterator[list[Path]]:
     """A stand-in for each of `paths`, which share a folder. When the block ends well, all move into place.
 
     An earlier output whose stand-in was not written is removed, since it belongs to the earlier run.
     """
     inputs, names = list(inputs), [Path(path).name for path in paths]
-    check_files(paths, inputs=inputs)
-    exact = [re.sub(r"([*?[])", r"[\1]", name) for name in names]
-    with folder(Path(paths[0]).parent, inputs=inputs, stale=exact) as new:
+    check_files(paths, inputs=inputs, by=by)
+    with folder(Path(paths[0]).parent, inputs=inputs, stale=list(map(glob.escape, names)), by=by) as new:
         yield [new / name for name in names]
 
 
@@ -147,40 +164,55 @@ def is_ours(path: Path) -> bool:
     return bool(ledger) and path.is_file() and not path.is_symlink() and _fingerprint(path).encode() in ledger
 
 
-def _record(path: Path, directory: Path) -> None:
+def owners(path: Path) -> list[str]:
+    """The commands whose result this file is."""
+    if not is_ours(path):
+        return []
+    entry = _ledger(path.parent).rpartition(_fingerprint(path).encode())[2].partition(b"\n")[0]
+    told = (command for name, command in _TELLTALES.items() if is_ours(path.parent / name))
+    return entry.decode().split() if entry or path.name not in _TOLD else list(told)[:1]
+
+
+def _may_replace(path: Path, by: str) -> bool:
+    return not (commands := owners(path)) or not set(commands).isdisjoint(by.split())
+
+
+def _record(path: Path, directory: Path, by: str) -> None:
     """Enters a file in a folder's ledger. Appending is safe beside other runs that write there."""
-    if (entry := _fingerprint(path).encode()) not in _ledger(directory):
-        with open(directory / LEDGER, "ab") as ledger:
-            ledger.write(entry + b"\n")
+    fingerprint, ledger = _fingerprint(path).encode(), _ledger(directory)
+    entry = b"%b %b\n" % (fingerprint, by.encode())
+    if not ledger[max(ledger.rfind(fingerprint), 0) :].startswith(entry):
+        with open(directory / LEDGER, "ab") as file:
+            file.write(entry)
 
 
 def _files_under(directory: Path) -> list[str]:
     return sorted(path.relative_to(directory).as_posix() for path in directory.rglob("*") if path.is_file())
 
 
-def _publish(stage: Path, place: Path, inputs: Sequence[Any], stale: Sequence[str]) -> None:
+def _publish(stage: Path, place: Path, inputs: Sequence[Any], stale: Sequence[str], by: str) -> None:
     new, old = stage / "new", stage / "old"
     names = [name for name in _files_under(new) if Path(name).name != LEDGER]
-    check_folder(place, names, inputs=inputs)
+    check_folder(place, names, inputs=inputs, by=by)
     if not place.exists():
         for name in names:
-            _record(new / name, (new / name).parent)
+            _record(new / name, (new / name).parent, by)
         place.parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # another run may have made the folder just now
             new.rename(place)
             return
     protected = _identities(inputs)
     outdated = [
-        path.name
-        for path in (place.iterdir() if stale else [])
-        if any(fnmatch(path.name, pattern) for pattern in stale)
-        and is_ours(path)
-        and not _identities([path]) & protected
+        path.relative_to(place).as_posix()
+        for pattern in stale
+        for path in place.glob(pattern)
+        if is_ours(path) and _may_replace(path, by) and not _identities([path]) & protected
     ]
+    for name in {*names, *outdated}:
+        (old / name).parent.mkdir(parents=True, exist_ok=True)
     for name in names:
         (place / name).parent.mkdir(parents=True, exist_ok=True)
-        (old / name).parent.mkdir(parents=True, exist_ok=True)
-        _record(new / name, (place / name).parent)
+        _record(new / name, (place / name).parent, by)
     if len({*names, *outdated}) == len(names) == 1:
         (new / names[0]).replace(place / names[0])
         return
@@ -270,8 +302,9 @@ def save_table(
     path: PathLike,
     *,
     inputs: Iterable[Any] = (),
+    by: str = "",
     **options: Any,
 ) -> None:
     """`write_table` to a path that the user chose, all or nothing."""
-    with files([path], inputs=inputs) as (stand_in,):
+    with files([path], inputs=inputs, by=by) as (stand_in,):
         write_table(table, stand_in, **options)

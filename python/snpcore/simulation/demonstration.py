@@ -7,7 +7,7 @@ from snpcore.base import compute
 from snpcore.data.products import Standardized
 from snpcore.io import output
 from snpcore.jobs.gwas.job import run
-from snpcore.jobs.gwas.study import BIOLOGY_FILES, FILES, Study
+from snpcore.jobs.gwas.study import Study
 from snpcore.simulation.cohorts import Simulation, simulate
 from snpcore.simulation.references import simulate_biology
 
@@ -35,7 +35,7 @@ def demo(out: output.PathLike | None = None, *, seed: int = 1, threads: int | No
     and the planted variants as `truth.tsv`.
     """
     if out is not None:
-        output.check_folder(out, [*FILES, *BIOLOGY_FILES, "truth.tsv"])
+        Study.KIND.check(out, names=[*Study.names(biology=True), "truth.tsv"], by="demo")
     with compute.limits(threads):
         simulation = simulate(
             2000, 30_000, causal=PLANTED, populations=3, fst=0.01, spacing_bp=20_000, seed=seed
@@ -45,7 +45,6 @@ def demo(out: output.PathLike | None = None, *, seed: int = 1, threads: int | No
         found = recovered(simulation, study.loci)
         study.provenance["note"] = f"This study is simulated. {found} of {PLANTED} planted loci came back."
         if out is not None:
-            with output.folder(out, stale=BIOLOGY_FILES) as new:
-                study.write(new)
+            with study.staged(out, by="demo") as new:
                 output.write_table(simulation.truth, new / "truth.tsv")
     return study

@@ -405,8 +405,8 @@ def test_users_text_stays_text_and_an_earlier_run_leaves_nothing_behind(small, t
     assert not (tmp_path / "known.tsv").exists()
 
 
-def test_the_results_of_a_run_are_not_replaced(small, tmp_path):
-    (tmp_path / "run.json").write_text("{}")
+def test_the_results_of_a_run_are_not_replaced(small, study, tmp_path):
+    study.save(tmp_path)
     with pytest.raises(InputError, match="results of `snpcore run`"):
         snpcore.fuse(small.pheno, clinical=small.clinical, out=tmp_path)
 

@@ -7,7 +7,7 @@ import pytest
 import snpcore
 from polars.testing import assert_frame_equal
 from snpcore.base.metrics import auc
-from snpcore.jobs.gwas.study import FILES
+from snpcore.jobs.gwas.study import MODEL_FILES, TABLES
 from snpcore.prediction.plan import read_split
 from snpcore.simulation.demonstration import recovered
 from snpcore.structure import ancestry as structure
@@ -163,7 +163,7 @@ def test_a_saved_study_loads_whole(study, tmp_path):
     study.save(tmp_path / "out")
     stored = snpcore.Study.load(tmp_path / "out")
     for name in ("loci", "variants", "samples"):
-        assert_frame_equal(getattr(stored, name), getattr(study, name), check_dtypes=False)
+        assert_frame_equal(getattr(stored, name), getattr(study, name))
     assert stored.metrics == study.metrics and stored.provenance == study.provenance
     assert stored.model.variants.equals(study.model.variants)
 
@@ -215,7 +215,13 @@ def test_the_paper_method_on_a_real_cohort(data, cli, tmp_path):
         )[0]
         == 0
     )
-    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == set(FILES)
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {
+        *TABLES.values(),
+        *MODEL_FILES,
+        "metrics.json",
+        "run.json",
+        "report.html",
+    }
     study = snpcore.run(data / "cohorts/hlc.bed", pheno=tmp_path / "pheno.csv", method="paper")
     assert json.loads((tmp_path / "out/metrics.json").read_text()) == study.metrics
     assert study.metrics["n_held_out"] / (study.samples["fate"] == "kept").sum() == pytest.approx(

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 import pytest
 import snpcore
-from snpcore.base import compute
-from snpcore.jobs.gwas import journal, methods
+from snpcore.base import checkpoints, compute
+from snpcore.jobs.gwas import methods
 
 
 def assert_same(first, second):
@@ -28,7 +28,7 @@ def killed(simulation, monkeypatch, tmp_path):
     def die(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(journal, "WORTH_KEEPING", 0)
+    monkeypatch.setattr(checkpoints, "WORTH_KEEPING", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(methods.loci, "find", die)
         snpcore.run(simulation.cohort, out=tmp_path)
@@ -39,11 +39,11 @@ def test_a_killed_run_continues_from_its_last_step(simulation, study, killed):
     resumed = snpcore.run(simulation.cohort, out=killed)
     assert resumed.provenance["resumed"] == ["qc", "pruning", "structure", "ensemble"]
     assert_same(resumed, study)
-    assert not (killed / journal.FOLDER).exists()
+    assert not (killed / checkpoints.FOLDER).exists()
 
 
 def test_a_damaged_checkpoint_is_done_again(simulation, study, killed):
-    [path] = (killed / journal.FOLDER).glob("pruning-*")
+    [path] = (killed / checkpoints.FOLDER).glob("pruning-*")
     path.write_bytes(path.read_bytes()[:999])
     resumed = snpcore.run(simulation.cohort, out=killed)
     assert resumed.provenance["resumed"] == ["qc", "structure", "ensemble"]

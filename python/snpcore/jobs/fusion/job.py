@@ -25,7 +25,7 @@ from snpcore.jobs.fusion.mkl import check_kernel_size, check_penalties
 from snpcore.jobs.fusion.model import VARIANT_COLUMNS, FusionModel
 from snpcore.jobs.fusion.roster import Roster
 from snpcore.jobs.fusion.sources import Sources
-from snpcore.jobs.fusion.study import FusionStudy, check_destination
+from snpcore.jobs.fusion.study import FusionStudy
 from snpcore.jobs.fusion.words import POINTS, Described, VisualWords, points_of
 
 log = logging.getLogger("snpcore")
@@ -104,7 +104,7 @@ def fuse(
     _check_needs("clinical", clinical, clinical_name=clinical_name, categorical=categorical)
     inputs = _paths(pheno, genotypes, clinical, images, image_table, known, genes, reference)
     if out is not None:
-        check_destination(out, inputs)
+        FusionStudy.KIND.check(out, inputs)
 
     with compute.limits(threads):
         status = {"pheno_name": pheno_name, "case": case, "control": control}
@@ -165,7 +165,7 @@ def fuse(
         curves=held_out.curves,
         model=FusionModel(classifier, variants),
         settings=settings,
-        inputs=tuple(dict.fromkeys([*inputs, *map(str, cohort.sources if cohort else ())])),
+        sources=tuple(dict.fromkeys([*inputs, *map(str, cohort.sources if cohort else ())])),
     )
     if out is not None:
         study.save(out)

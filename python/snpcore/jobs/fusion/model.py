@@ -24,12 +24,13 @@ from snpcore.jobs.fusion.gallery import describe_files, find_images
 from snpcore.jobs.fusion.solver import Matrix
 from snpcore.jobs.fusion.sources import Features, GeneticScore, VariantEncoder, centred_score
 from snpcore.jobs.fusion.words import VisualWords, points_of
-from snpcore.prediction.model import check_format, on_one_build, read_json, results_folder
+from snpcore.prediction.model import on_one_build
+from snpcore.results import Format, results_folder
 
 log = logging.getLogger("snpcore")
 
 # The version covers how images become descriptors too, since a codebook is only valid for those.
-FORMAT, FORMAT_VERSION = "snpcore-fusion", 1
+FORMAT = Format("snpcore-fusion")
 VARIANT_COLUMNS = pl.Schema(
     {"chrom": pl.String, "pos": pl.Int64, **dict.fromkeys(["variant_id", "a1", "a2"], pl.String)}
 )
@@ -207,8 +208,7 @@ class FusionModel:
             ranges = {"low": features.low, "high": features.high}
             sources[name] = {"weight": self.weights[name], "coef": fitted.fused_.coef[name], **ranges, **own}
         content = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            **FORMAT.header,
             "snpcore_version": _core.__version__,
             "intercept": fitted.fused_.intercept,
             "calibration": fitted.calibration_,
@@ -226,8 +226,7 @@ class FusionModel:
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """The model in a folder that `snpcore fuse` wrote, or in that `model.json`."""
         path = results_folder(folder) / "model.json"
-        content = read_json(path)
-        check_format(content, path, FORMAT, FORMAT_VERSION)
+        content = FORMAT.read(path)
         try:
             return cls._restored(content)
         except ValueError, LookupError, TypeError, AttributeError, OverflowError, pl.exceptions.PolarsError:

@@ -1,36 +1,30 @@
 """What `fuse` returns, and the folder that it is saved as."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from snpcore import _core
-from snpcore.base.errors import InputError
-from snpcore.io import output
-from snpcore.jobs.fusion.model import FORMAT_VERSION, FusionModel
+from snpcore.charts import Page
+from snpcore.jobs.fusion.model import FusionModel
 from snpcore.jobs.fusion.report import page
 from snpcore.jobs.fusion.solver import Matrix
-from snpcore.prediction.model import write_json
+from snpcore.results import Content, Format, Kind, Result, Saved
 
 TABLES = ("comparison", "differences", "folds", "samples", "features", "clinical", "known")
-FILES = (*(f"{name}.tsv" for name in TABLES), "model.json", "metrics.json", "report.html")
 
 
-def check_destination(folder: str | os.PathLike[str], inputs: Sequence[str]) -> None:
-    """Refuse a folder that the results cannot go in."""
-    if Path(folder, "run.json").expanduser().exists():
-        raise InputError(
-            f"{folder}: it holds results of `snpcore run`, whose model would be lost; choose another --out"
-        )
-    output.check_folder(folder, FILES, inputs=inputs)
+def _from_format_1(saved: Saved) -> Saved:
+    metrics = dict(saved.metrics)
+    provenance = {
+        "versions": {"snpcore": metrics.pop("snpcore_version")},
+        "inputs": [{"path": path} for path in metrics.pop("inputs")],
+    }
+    return replace(saved, metrics=metrics, provenance=provenance)
 
 
 @dataclass(frozen=True, eq=False)
-class FusionStudy:
+class FusionStudy(Result):
     """The results of `fuse`. Each frame is saved as the table of its name.
 
     Attributes:
@@ -43,8 +37,15 @@ class FusionStudy:
         curves: each combination's mean ROC curve, as sensitivities at false positive rates 0, 0.01, ... 1.
         model: fitted on everyone, with every source.
         settings: the options that shaped the result.
-        inputs: the files that were read, which saving never replaces.
+        sources: the files that were read, which saving never replaces.
     """
+
+    KIND = Kind(
+        command="fuse",
+        format=Format("snpcore-fuse", (_from_format_1,)),
+        files=(*(f"{name}.tsv" for name in TABLES), "model.json"),
+        headless=True,
+    )
 
     comparison: pl.DataFrame
     differences: pl.DataFrame
@@ -55,7 +56,7 @@ class FusionStudy:
     curves: dict[str, Matrix]
     model: FusionModel
     settings: dict[str, Any]
-    inputs: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
 
     @property
     def weights(self) -> dict[str, float]:
@@ -78,6 +79,7 @@ class FusionStudy:
             "n_cases": int((status == 1).sum()),
             "n_controls": int((status == 0).sum()),
             "weights": self.weights,
+            "settings": self.settings,
         }
 
     def summary(self) -> str:
@@ -101,19 +103,12 @@ class FusionStudy:
     def __repr__(self) -> str:
         return self.summary()
 
-    def _repr_html_(self) -> str:
-        return page(self).notebook()
+    @property
+    def files(self) -> dict[str, Content]:
+        return {f"{name}.tsv": getattr(self, name) for name in TABLES} | {"model.json": self.model.to_json()}
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the tables, the model and the report, all or nothing."""
-        check_destination(folder, self.inputs)
-        record = {"format_version": FORMAT_VERSION, "snpcore_version": _core.__version__, **self.metrics}
-        record |= {"settings": self.settings, "inputs": self.inputs}
-        with output.folder(folder, inputs=self.inputs, stale=FILES) as stage:
-            for name in TABLES:
-                if (table := getattr(self, name)) is not None:
-                    rounded = table.with_columns(pl.selectors.float().round_sig_figs(7))
-                    output.write_table(rounded, stage / f"{name}.tsv", null="NA")
-            (stage / "model.json").write_text(self.model.to_json(), "utf-8")
-            write_json(record, stage / "metrics.json")
-            (stage / "report.html").write_text(page(self).html(), "utf-8")
+    def page(self) -> Page:
+        return page(self)
+
+    def _as_written(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(pl.selectors.float().round_sig_figs(7))

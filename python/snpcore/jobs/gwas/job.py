@@ -16,11 +16,12 @@ from snpcore.jobs.gwas import frames, methods
 from snpcore.jobs.gwas.journal import Journal
 from snpcore.jobs.gwas.memory import check_memory
 from snpcore.jobs.gwas.preparation import prepare
-from snpcore.jobs.gwas.study import BIOLOGY_FILES, FILES, Study
+from snpcore.jobs.gwas.study import Study
 from snpcore.linkage.edges import check_settings
 from snpcore.prediction.held_out import NOT_EVALUATED, evaluate
 from snpcore.prediction.plan import check_plan, make_plan, read_split
 from snpcore.quality.filters import Thresholds
+from snpcore.results import Provenance
 
 DEFAULT_FOLDS = 5
 PAPER_HOLDOUT = 0.4
@@ -97,18 +98,21 @@ def run(
         "r2": r2,
     }
     options |= {**asdict(limits), "seed": int(seed)}
-    with compute.limits(threads, memory, scheduler), compute.serial_blas():
+    with compute.limits(threads, memory, scheduler), compute.serial_blas(), Provenance() as provenance:
+        provenance.watch(cohort, split, genes, sets, *more.values())
         files = {name: more.pop(name) for name in _REFERENCES if name in more}
         cohort, references = read(cohort, **more), None
         if genes is not None or sets is not None or files:
             references = biology.References(genes, sets, **files)
             references.check(cohort.variants)
         inputs = [*cohort.sources, split, *(references.paths if references else ())]
+        provenance.watch(*inputs)
         if out is not None:
-            output.check_folder(out, [*FILES, *(BIOLOGY_FILES if references else ())], inputs=inputs)
+            Study.check(out, inputs, biology=references is not None)
         given_folds = None if split is None else read_split(split, cohort.samples)
         check_memory(cohort, method, (folds or 1) if given_folds is None else given_folds.n_unique())
-        journal = Journal(cohort, options, None if out is None else Path(out).expanduser(), given_folds)
+        folder = None if out is None else Path(out).expanduser()
+        journal = Journal(cohort, options, folder, given_folds, provenance)
 
         prepared = prepare(cohort, limits, window_kb, r2, journal)
         problem = prepared.problem
@@ -150,8 +154,9 @@ def run(
             with journal.timed("biology"):
                 interpretation = biology.interpret(loci, variants, references, seed=seed)
             loci = interpretation.loci
-        study = Study(loci, variants, samples, metrics, model, journal.provenance(inputs), interpretation)
+        record = provenance.record(options) | {"resumed": journal.resumed}
+        study = Study(loci, variants, samples, metrics, model, record, interpretation)
         if out is not None:
             study.save(out)
-            journal.finish()
+            journal.clear()
         return study

@@ -1,7 +1,6 @@
 """A study's report, and its summary in a notebook."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
@@ -10,6 +9,7 @@ from snpcore.charts.page import Page
 from snpcore.charts.text import count, number
 from snpcore.jobs.gwas import plots
 from snpcore.jobs.gwas.paragraph import methods_paragraph
+from snpcore.results import provenance_facts, shown_inputs
 
 if TYPE_CHECKING:
     from snpcore.jobs.gwas.study import Study
@@ -59,7 +59,8 @@ def study_report(study: Study) -> str:
                 biology.enrichment,
                 "Each locus counts once, against the tested variants that it could have been.",
             )
-    page.section("Methods").copyable(methods_paragraph(study)).facts(_provenance(study.provenance))
+    facts = provenance_facts(study.provenance, study.samples["IID"])
+    page.section("Methods").copyable(methods_paragraph(study)).facts(facts)
     return page.html()
 
 
@@ -72,7 +73,7 @@ def study_summary(study: Study) -> str:
 
 def _opening(study: Study) -> Page:
     metrics, found = study.metrics, study.loci.height
-    files = [Path(entry["path"]).name for entry in study.provenance["inputs"]]
+    files = list(shown_inputs(study.provenance, study.samples["IID"]))
     page = Page("Genome-wide association study", " · ".join([*files[:1], f"{metrics['method']} method"]))
     if note := study.provenance.get("note"):
         page.note(note)
@@ -153,13 +154,3 @@ def _add_loci(page: Page, study: Study, most_rows: int) -> None:
         most_rows,
         "No locus was found. A cohort of this size may be too small for the effects that there are.",
     )
-
-
-def _provenance(run: dict[str, Any]) -> dict[str, object]:
-    facts: dict[str, object] = {
-        "Options": ", ".join(
-            f"{name} {value}" for name, value in run["options"].items() if value is not None
-        ),
-        "Versions": ", ".join(f"{name} {version}" for name, version in run["versions"].items()),
-    }
-    return facts | {Path(entry["path"]).name: f"SHA-256 {entry['sha256']}" for entry in run["inputs"][:30]}

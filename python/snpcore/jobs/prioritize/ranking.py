@@ -13,7 +13,7 @@ from snpcore.data.folds import family_folds
 from snpcore.io import output
 from snpcore.io.tables import Source
 from snpcore.jobs.prioritize.model import score
-from snpcore.jobs.prioritize.results import FILES, Ranking
+from snpcore.jobs.prioritize.results import Ranking
 from snpcore.jobs.prioritize.seeds import Seeds, place_seeds, read_seeds
 from snpcore.jobs.prioritize.validation import cross_validate
 from snpcore.jobs.prioritize.walks import FEATURES, Evidence, Walker, merged, random_walk
@@ -54,7 +54,7 @@ def prioritize(
     with compute.limits(threads), compute.serial_blas():
         loci, sources = read_seeds(seeds)
         if out is not None:
-            output.check_folder(out, FILES, inputs=[*sources, network])
+            Ranking.KIND.check(out, [*sources, network])
         graph = read_network(network, protein_info=protein_info, ids=ids, min_score=min_score)
         known = place_seeds(loci, graph)
         walk = random_walk(graph, np.isin(np.arange(graph.n_genes), list(known.locus)), restart)

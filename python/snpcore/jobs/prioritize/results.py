@@ -7,27 +7,29 @@ from typing import Any
 
 import polars as pl
 
-from snpcore import _core
 from snpcore.biology.network import Network
-from snpcore.charts import Plot, count
-from snpcore.io import output
+from snpcore.charts import Page, Plot, count
 from snpcore.jobs.prioritize import report
 from snpcore.jobs.prioritize.seeds import Seeds
 from snpcore.jobs.prioritize.validation import METHODS, TOP, Validation
-from snpcore.prediction.model import write_json
-
-FORMAT_VERSION = 1
-FILES = ("genes.tsv", "known_genes.tsv", "metrics.json", "report.html")
+from snpcore.results import Content, Format, Kind, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(Result):
     """What `prioritize` found.
 
     Attributes:
         genes: the candidates, best first: `gene score rank support known_neighbours degree walk_rank`.
             `score` is a z-score among them, and `support` the closest known genes.
     """
+
+    KIND = Kind(
+        command="prioritize",
+        format=Format("snpcore-prioritize"),
+        files=("genes.tsv", "known_genes.tsv"),
+        null="",
+    )
 
     genes: pl.DataFrame
     network: Network
@@ -73,8 +75,12 @@ class Ranking:
         ]
         return "\n".join([*lines, *report.verdict(self)[1], *report.cautions(self)])
 
-    def _repr_html_(self) -> str:
-        return report.page(self).notebook()
+    @property
+    def files(self) -> dict[str, Content]:
+        return {"genes.tsv": self.genes, "known_genes.tsv": self.known_genes}
+
+    def page(self) -> Page:
+        return report.page(self)
 
     def roc_plot(self) -> Plot | None:
         return report.roc_plot(self)
@@ -82,16 +88,3 @@ class Ranking:
     def network_plot(self, top: int = report.NETWORK_GENES) -> Plot:
         """The best candidates with the known genes that support them."""
         return report.network_plot(self, top)
-
-    def save(self, folder: output.PathLike) -> None:
-        head = {
-            "format": "snpcore-prioritize",
-            "format_version": FORMAT_VERSION,
-            "snpcore": _core.__version__,
-        }
-        with output.folder(folder, inputs=self.sources) as new:
-            genes, known, metrics, page = (new / name for name in FILES)
-            output.write_table(self.genes, genes)
-            output.write_table(self.known_genes, known)
-            write_json({**head, **self.metrics}, metrics)
-            page.write_text(report.page(self).html(), "utf-8")

@@ -19,7 +19,7 @@ from snpcore.jobs.smr.gwas import gwas_file, read_gwas, trait_name
 from snpcore.jobs.smr.matching import describe, match_gwas, match_panel
 from snpcore.jobs.smr.probes import ProbeTests
 from snpcore.jobs.smr.qtl_tables import read_qtl
-from snpcore.jobs.smr.results import SmrResults, Trait, output_paths
+from snpcore.jobs.smr.results import SmrResults, Trait, table_names
 from snpcore.jobs.smr.settings import Settings
 
 log = logging.getLogger("snpcore")
@@ -98,7 +98,8 @@ def smr(
     studies = dict(_studies(gwas_summary))
     inputs = [*studies.values(), extract_snp, exclude_snp, extract_probe, exclude_probe, ids]
     if out is not None:
-        output.check_files(output_paths(out, list(studies)), inputs=[*inputs, beqtl_summary])
+        kind = SmrResults.KIND
+        kind.check(out, [*inputs, beqtl_summary], names=[kind.page, kind.record, *table_names(list(studies))])
 
     with compute.limits(threads):
         qtl = read_qtl(beqtl_summary)

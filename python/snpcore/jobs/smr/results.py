@@ -9,22 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from snpcore import _core
 from snpcore.base.errors import InputError
 from snpcore.base.stats import benjamini_hochberg
-from snpcore.charts import Plot, count
-from snpcore.io import output
+from snpcore.charts import Page, Plot, count
 from snpcore.io.tables import shown
 from snpcore.jobs.smr import report
 from snpcore.jobs.smr.probes import ProbeTests
-from snpcore.prediction.model import write_json
+from snpcore.results import Content, Format, Kind, Result
 
 if TYPE_CHECKING:
     from snpcore.biology.network import Network
 
-FORMAT_VERSION = 1
 ALPHA = 0.05
 
+_ENDINGS = (".smr", ".snp_failed_freq_ck.list")
 _P_VALUES = ["p_GWAS", "p_eQTL", "p_SMR", "p_HEIDI"]
 
 
@@ -75,8 +73,17 @@ class Trait:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SmrResults:
-    """What `smr` found, for one GWAS or several."""
+class SmrResults(Result):
+    """What `smr` found, for one GWAS or several. `save` takes the start of the files' names."""
+
+    KIND = Kind(
+        command="smr",
+        format=Format("snpcore-smr"),
+        record=".summary.json",
+        page=".report.html",
+        files=_ENDINGS,
+        by_prefix=True,
+    )
 
     traits: dict[str, Trait]
     network: Network | None
@@ -99,8 +106,8 @@ class SmrResults:
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {trait.summary()}" for name, trait in self.traits.items())
 
-    def _repr_html_(self) -> str:
-        return report.page(self).notebook()
+    def page(self) -> Page:
+        return report.page(self)
 
     def manhattan_plot(self, trait: str | None = None) -> Plot:
         return report.manhattan_plot(self._trait(trait))
@@ -113,18 +120,20 @@ class SmrResults:
         """GWAS against eQTL effects, for the variants that HEIDI used at a probe."""
         return report.effect_plot(*self._row(probe, trait))
 
-    def save(self, prefix: output.PathLike) -> None:
-        """Writes `prefix`.smr (`prefix`.TRAIT.smr for each of several), the report and a summary."""
-        with output.files(output_paths(prefix, list(self.traits)), inputs=self.sources) as paths:
-            page, summary, *tables = paths
-            for trait, results, failed in zip(self.traits.values(), tables[::2], tables[1::2], strict=True):
-                output.write_table(_as_text(trait.rows.drop("probe")), results, null="NA")
-                if trait.tests.gwas.failed.height:
-                    output.write_table(_as_text(trait.tests.gwas.failed), failed, null="NA")
-            page.write_text(report.page(self).html(), "utf-8")
-            write_json(self._summary(), summary)
+    @property
+    def files(self) -> dict[str, Content]:
+        tables: list[Content] = []
+        for trait in self.traits.values():
+            failed = trait.tests.gwas.failed
+            tables += [trait.rows.drop("probe"), failed if failed.height else None]
+        return dict(zip(table_names(list(self.traits)), tables, strict=True))
 
-    def _summary(self) -> dict[str, Any]:
+    def _as_written(self, table: pl.DataFrame) -> pl.DataFrame:
+        return _as_text(table)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The options, and for each trait its threshold and its counts of probes and variants."""
         tests = self._trait(next(iter(self.traits))).tests
         traits = {
             name: {
@@ -135,8 +144,7 @@ class SmrResults:
             }
             for name, t in self.traits.items()
         }
-        head = {"format": "snpcore-smr", "format_version": FORMAT_VERSION, "snpcore": _core.__version__}
-        return {**head, "eqtl": tests.qtl.name, "options": asdict(tests.settings), "traits": traits}
+        return {"eqtl": tests.qtl.name, "options": asdict(tests.settings), "traits": traits}
 
     def _trait(self, name: str | None) -> Trait:
         if name is None and len(self.traits) == 1:
@@ -153,11 +161,10 @@ class SmrResults:
         return trait, rows.row(0, named=True)
 
 
-def output_paths(prefix: output.PathLike, traits: Sequence[str]) -> list[Path]:
-    """The report, the summary, and for each trait its results and the variants that failed on frequency."""
+def table_names(traits: Sequence[str]) -> list[str]:
+    """For each trait, the endings of its results and of the variants that failed on frequency."""
     stems = [""] if len(traits) == 1 else [f".{trait}" for trait in traits]
-    tables = [stem + ending for stem in stems for ending in (".smr", ".snp_failed_freq_ck.list")]
-    return output.with_suffixes(prefix, ".report.html", ".summary.json", *tables)
+    return [stem + ending for stem in stems for ending in _ENDINGS]
 
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
