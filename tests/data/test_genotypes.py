@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from snpcore import Genotypes, InputError, _core
 
 

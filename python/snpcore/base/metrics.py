@@ -1,15 +1,22 @@
-"""Measures of prediction. `y` is 1 for a case and 0 for a control, and a higher score means a case."""
+"""Measures of prediction. A higher score means a higher `y`, which for a status is 1 in a case."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from snpcore.base.arrays import Array
-from snpcore.base.regression import logistic_fit
+from snpcore.base.regression import expit, logistic_fit
 from snpcore.base.stats import Z_95
+
+# Gives the standard error of a measure from each person's influence on it.
+type Error = Callable[[Array], float]
+
+
+def logit(share: Array | float) -> Array:
+    return np.log(share) - np.log1p(-share)
 
 
 def _share_below(values: Array, others: Array) -> Array:
@@ -52,6 +59,24 @@ def auc_interval(value: float, se: float, n_cases: int, n_controls: int) -> tupl
         return (bound, 1.0) if value == 1 else (0.0, 1 - bound)
     reach = Z_95 * se / (value * (1 - value))
     return float(expit(logit(value) - reach)), float(expit(logit(value) + reach))
+
+
+def correlation(y: Array, score: Array) -> tuple[float, Array]:
+    """Pearson's r, and each person's part in its error. It is 0 if either does not vary."""
+    if np.ptp(y) == 0 or np.ptp(score) == 0:
+        return 0.0, np.zeros(len(y))
+    u, v = ((values - values.mean()) / values.std() for values in (y, score))
+    r = float(np.clip(np.mean(u * v), -1, 1))
+    return r, (u * v - r * (u**2 + v**2) / 2) / len(y)
+
+
+def correlation_interval(r: float, se: float, n: int) -> tuple[float, float]:
+    """The 95% interval of a correlation among `n` people, on Fisher's scale."""
+    if n <= 3:
+        return -1.0, 1.0
+    r = float(np.clip(r, -1 + 1e-12, 1 - 1e-12))
+    reach = Z_95 * se / (1 - r**2) * np.sqrt(n / (n - 3))
+    return float(np.tanh(np.arctanh(r) - reach)), float(np.tanh(np.arctanh(r) + reach))
 
 
 def roc(y: ArrayLike, score: ArrayLike) -> tuple[Array, Array, Array]:
@@ -120,17 +145,22 @@ class Confusion:
         }
 
 
-def calibration(y: Array, probability: Array, bins: int = 10) -> dict[str, Any]:
+def calibration(y: Array, probability: Array) -> dict[str, Any]:
     """The Brier score, the slope and intercept of status on the log odds (ideally 1 and 0), and bins."""
     log_odds = logit(np.clip(probability, 1e-9, 1 - 1e-9))
     intercept, slope = logistic_fit(np.column_stack([np.ones(len(y)), log_odds]), y)
-    parts = np.array_split(np.argsort(probability, kind="stable"), min(bins, max(1, len(y) // 10)))
     return {
         "brier": float(np.mean((probability - y) ** 2)),
         "slope": float(slope),
         "intercept": float(intercept),
-        "bins": [
-            {"predicted": float(probability[part].mean()), "observed": float(y[part].mean()), "n": len(part)}
-            for part in parts
-        ],
+        "bins": calibration_bins(y, probability),
     }
+
+
+def calibration_bins(y: Array, predicted: Array) -> list[dict[str, float]]:
+    """The mean prediction and outcome in each tenth of the people by prediction; in fewer bins below 100."""
+    parts = np.array_split(np.argsort(predicted, kind="stable"), min(10, max(1, len(y) // 10)))
+    return [
+        {"predicted": float(predicted[part].mean()), "observed": float(y[part].mean()), "n": len(part)}
+        for part in parts
+    ]

@@ -1,8 +1,7 @@
-"""Small statistical routines that several steps share."""
+"""Small statistical routines that several steps share. SciPy is loaded only by those that need it."""
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr, ndtr
 
 from snpcore.base.arrays import Array
 
@@ -12,11 +11,15 @@ _CHI2_MEDIAN = 0.45493642311957283
 
 def two_sided_p(z: ArrayLike) -> Array:
     """The two-sided normal p-value, never below the smallest float."""
+    from scipy.special import ndtr
+
     return np.maximum(2 * ndtr(-np.abs(np.asarray(z, np.float64))), np.finfo(np.float64).tiny)
 
 
 def log_two_sided_p(z: ArrayLike) -> Array:
     """The natural log of the two-sided normal p-value, which does not underflow."""
+    from scipy.special import log_ndtr
+
     return np.log(2) + log_ndtr(-np.abs(np.asarray(z, np.float64)))
 
 

@@ -40,7 +40,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(model: str, out: str, **given: Any) -> None:
     from snpcore.io import output
-    from snpcore.prediction.model import FILES, results_folder
+    from snpcore.prediction.model import FILES
+    from snpcore.results import results_folder
 
     inputs = [given.get(name) for name in ("covar", "clinical", "images", "image_table", "chain")]
     inputs += [results_folder(model) / name for name in FILES]

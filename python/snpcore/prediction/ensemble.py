@@ -150,11 +150,6 @@ def _blend(problem: Problem, rows: Array, parts: Array) -> Array:
     return logistic_fit(np.hstack([fixed, parts]), y, np.append(penalty, np.ones(k)), lower=lower)
 
 
-def covariates_alone(problem: Problem, training: Array) -> Array:
-    """Everyone's log odds from the fixed effects alone, fitted as the blend fits them."""
-    return problem.fixed @ _blend(problem, training, np.zeros((training.sum(), 1)))[:-1]
-
-
 def _left_out(problem: Problem, training: Array, rounds: int, seed: int) -> list[Array]:
     """Whom each member of a training set leaves out. Only the status of that set has a say."""
     rows, rng, masks = np.flatnonzero(training), generator(seed, int(training.sum())), []

@@ -1,6 +1,6 @@
 """The additive model of a study: what is stored, and how it scores a new cohort."""
 
-import json
+import hashlib
 import logging
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -18,16 +18,16 @@ from snpcore.data.covariates import Encoder, Term
 from snpcore.data.genome import GenomeMap
 from snpcore.data.genotypes import frequency
 from snpcore.data.products import Standardized
+from snpcore.data.traits import KINDS, Binary, Summary
 from snpcore.io import output, read
 from snpcore.io.tables import read_table
-from snpcore.prediction.risk import probability
 from snpcore.quality.sex import SEX_COVARIATE, sex_of, with_sex_covariate
+from snpcore.results.stored import Format, results_folder, write_json
 
 log = logging.getLogger("snpcore")
 
-FORMAT = "snpcore-model"
-FORMAT_VERSION = 1
 FILES = ("model.json", "weights.tsv")
+PANEL_FILES = ("panel.json", "panel.tsv")
 # As in plink2, a cohort of this size gives its own allele frequencies for filling missing calls.
 OWN_FREQUENCIES = 50
 _PGS_COLUMNS = {
@@ -41,54 +41,30 @@ _PGS_COLUMNS = {
 }
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """A file that snpcore stored."""
-    try:
-        stored = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        raise InputError(
-            f"{path.parent}: there is no {path.name} here; give the --out folder of a run"
-        ) from None
-    except ValueError as cause:
-        raise InputError(f"{path}: this file is damaged ({cause})") from None
-    if not isinstance(stored, dict):
-        raise InputError(f"{path}: snpcore did not write this file")
-    return stored
+def _name_the_trait(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knew only a status, and checked its weights by their norm."""
+    return stored | {
+        "trait": {"name": "trait", "kind": Binary.kind, "mean": stored["case_share"], "rint": False}
+    }
 
 
-def write_json(content: dict[str, Any], path: Path) -> None:
-    path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-
-
-def check_format(stored: dict[str, Any], path: Path, name: str, version: int) -> None:
-    if stored.get("format") != name or not isinstance(stored.get("format_version"), int):
-        raise InputError(f"{path}: its format is {stored.get('format')!r}, and {name!r} is needed")
-    if stored["format_version"] > version:
-        raise InputError(
-            f"{path}: a newer snpcore wrote this (format {stored['format_version']}); upgrade snpcore"
-        )
-
-
-def results_folder(path: output.PathLike) -> Path:
-    """The folder that a user means by `path`, which may also name a file in it."""
-    place = Path(path).expanduser()
-    return place.parent if place.is_file() else place
+FORMAT = Format("snpcore-model", (_name_the_trait,))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """log odds = `intercept` + `slope` × score + covariates, where score = Σ weight × copies of `a1`.
+    """Linear predictor = `intercept` + `slope` × score + covariates, where score = Σ weight × copies of `a1`.
 
     Attributes:
         variants: `variant_id chrom pos a1 a2 weight frequency`, the frequency of `a1` in the study.
-        case_share: the share of cases among the training people.
+        trait: the trait's name and kind, which turns the linear predictor into a probability or a value.
     """
 
     method: str
     variants: pl.DataFrame
     intercept: float
     slope: float
-    case_share: float
+    trait: Summary
     covariates: Encoder
     covariate_weights: tuple[float, ...]
 
@@ -117,14 +93,14 @@ class Model:
             other_build: match by id alone where positions disagree.
             min_weight: the least share of the model's weight that the cohort must hold.
         """
-        probability(np.zeros(0), self.case_share, prevalence)
+        shift = self.trait.kind.prevalence_shift(self.trait.mean, prevalence)
         with compute.limits(threads):
             cohort = read(cohort, covar=covar)
             variants, lifted = on_one_build(self.variants, cohort, chain)
             score, absent = _scores(variants, lifted, other_build, min_weight)
-            log_odds = self.intercept + self.slope * (score + absent) + self._covariate_part(cohort)
-        risk = probability(log_odds, self.case_share, prevalence)
-        return cohort.samples.select("FID", "IID").with_columns(score=score, probability=risk)
+            linear = self.intercept + self.slope * (score + absent) + self._covariate_part(cohort)
+        columns = {"score": score, self.trait.kind.output: self.trait.kind.expected(linear + shift)}
+        return cohort.samples.select("FID", "IID").with_columns(**columns)
 
     def _covariate_part(self, cohort: Cohort) -> Array:
         table, wanted = cohort.covariates, [name for name in self.covariates.names if name != SEX_COVARIATE]
@@ -145,22 +121,22 @@ class Model:
             return np.zeros(cohort.samples.height)
         return self.covariates.transform(table) @ np.array(self.covariate_weights)
 
-    def write(self, folder: Path) -> None:
-        """Writes the two files into a folder that `snpcore.io.output` gave."""
+    def write(self, folder: Path, files: tuple[str, str] = FILES) -> None:
+        """Writes the two `files` into a folder that `snpcore.io.output` gave."""
+        path, weights = (folder / name for name in files)
+        output.write_table(self.variants.select(list(_PGS_COLUMNS)).rename(_PGS_COLUMNS), weights)
         terms = zip(self.covariates.terms, self.covariate_weights, strict=True)
         content = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            **FORMAT.header,
             "method": self.method,
+            "trait": asdict(self.trait) | {"kind": self.trait.kind.kind},
             "intercept": self.intercept,
             "slope": self.slope,
-            "case_share": self.case_share,
             "covariates": [asdict(term) | {"weight": weight} for term, weight in terms],
             "n_variants": self.variants.height,
-            "weight_norm": _norm(self.variants),
+            "weights_sha256": _checksum(weights),
         }
-        write_json(content, folder / FILES[0])
-        output.write_table(self.variants.select(list(_PGS_COLUMNS)).rename(_PGS_COLUMNS), folder / FILES[1])
+        write_json(content, path)
 
     def save(self, folder: output.PathLike) -> None:
         """Writes `model.json` and `weights.tsv`."""
@@ -168,11 +144,10 @@ class Model:
             self.write(new)
 
     @classmethod
-    def load(cls, folder: output.PathLike) -> Self:
-        """The model in a results folder."""
-        path, weights = (results_folder(folder) / name for name in FILES)
-        stored = read_json(path)
-        check_format(stored, path, FORMAT, FORMAT_VERSION)
+    def load(cls, folder: output.PathLike, files: tuple[str, str] = FILES) -> Self:
+        """The model in a results folder, or with `PANEL_FILES` its panel."""
+        path, weights = (results_folder(folder) / name for name in files)
+        stored = FORMAT.read(path)
         table = read_table(weights, known=list(_PGS_COLUMNS.values()), header=True, separator="\t")
         column = {name: table.require(title) for name, title in _PGS_COLUMNS.items()}
         variants = table.frame.select(**column).with_columns(
@@ -180,21 +155,33 @@ class Model:
             **{name: table.numbers(column[name]).cast(pl.Float32) for name in ("weight", "frequency")},
         )
         try:
-            terms = stored["covariates"]
-            encoder = Encoder(
-                tuple(Term(t["name"], t["level"], float(t["mean"]), float(t["sd"])) for t in terms)
-            )
-            intercept, slope, share = (float(stored[name]) for name in ("intercept", "slope", "case_share"))
-            effects = tuple(float(t["weight"]) for t in terms)
-            model = cls(stored["method"], variants, intercept, slope, share, encoder, effects)
-            whole = variants.height == stored["n_variants"] and np.isclose(
-                _norm(variants), stored["weight_norm"], 1e-6, 0
-            )
-        except (KeyError, TypeError, ValueError) as cause:
+            about = stored["trait"]
+            trait = Summary(about["name"], KINDS[about["kind"]], float(about["mean"]), about["rint"])
+            whole = variants.height == stored["n_variants"] and not variants["frequency"].has_nulls()
+            if "weight_norm" in stored:
+                whole &= bool(np.isclose(_norm(variants), stored["weight_norm"], 1e-6, 0))
+            else:
+                whole &= _checksum(weights) == stored["weights_sha256"]
+            effects = tuple(float(term.pop("weight")) for term in stored["covariates"])
+            encoder = Encoder(tuple(map(_term, stored["covariates"])))
+            intercept, slope = float(stored["intercept"]), float(stored["slope"])
+            model = cls(stored["method"], variants, intercept, slope, trait, encoder, effects)
+        except (AttributeError, KeyError, TypeError, ValueError) as cause:
             raise InputError(f"{path}: this file is damaged ({cause!r})") from None
-        if not whole or variants["frequency"].has_nulls():
-            raise InputError(f"{weights}: it is cut off or edited, or belongs to another {FILES[0]}")
+        if not whole:
+            raise InputError(f"{weights}: it is cut off or edited, or belongs to another {path.name}")
         return model
+
+
+def _term(stored: dict[str, Any]) -> Term:
+    fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+    fields |= {key: float(stored[key]) for key in ("mean", "sd")}
+    return Term(**fields)
+
+
+def _checksum(path: Path) -> str:
+    """Of the file with Unix line ends, which a copy between systems may change."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r", b"")).hexdigest()
 
 
 def on_one_build(
@@ -227,6 +214,8 @@ def _scores(
     variants: pl.DataFrame, cohort: Cohort, other_build: bool, min_weight: float
 ) -> tuple[Array, float]:
     """Each person's score, and the mean score of the variants that the cohort lacks."""
+    if variants.is_empty():
+        return np.zeros(cohort.samples.height), 0.0
     weight, share = (variants[name].cast(pl.Float64).to_numpy() for name in ("weight", "frequency"))
     importance = weight * np.sqrt(share * (1 - share))
     found = align_model(variants, importance, cohort, min_weight=min_weight, other_build=other_build)

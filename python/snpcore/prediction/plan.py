@@ -10,13 +10,15 @@ import polars as pl
 from snpcore.base.arrays import Array, generator
 from snpcore.base.errors import InputError
 from snpcore.data.folds import family_folds, held_out_share
+from snpcore.data.traits import Trait
 from snpcore.io import read_people
 from snpcore.io.tables import shown
+from snpcore.options.evaluation import MAX_FOLDS, Evaluation
 
 log = logging.getLogger("snpcore")
 
-MAX_FOLDS = 50
-MIN_TRAINING_CLASS = 5
+DEFAULT = Evaluation(folds=5)
+MIN_TRAINING_GROUP = 5
 TRAIN, TEST = "train", "test"
 _COLUMNS = ["fold", "split", "set", "group"]
 _WORDS = dict.fromkeys(["train", "training", "discovery"], TRAIN) | dict.fromkeys(
@@ -34,15 +36,6 @@ class Plan:
     @property
     def scored(self) -> Array:
         return np.any(self.held_out, axis=0)
-
-
-def check_plan(folds: int | None, holdout: float | None, split: Any) -> None:
-    if sum(option is not None for option in (folds, holdout, split)) > 1:
-        raise InputError("--folds, --holdout and --split each say who is held out: give one of them")
-    if folds is not None and not (folds == 0 or 2 <= folds <= MAX_FOLDS):
-        raise InputError(f"folds must be from 2 to {MAX_FOLDS}, or 0 to skip the evaluation, not {folds}")
-    if holdout is not None and not 0 < holdout < 1:
-        raise InputError(f"holdout must be a share between 0 and 1, such as 0.4, not {holdout}")
 
 
 def read_split(source: Any, samples: pl.DataFrame) -> pl.Series:
@@ -72,10 +65,14 @@ def read_split(source: Any, samples: pl.DataFrame) -> pl.Series:
 
 
 def make_plan(
-    y: Array, families: Array, folds: int, holdout: float | None, split: pl.Series | None, seed: int
+    trait: Trait, families: Array, options: Evaluation, seed: int, split: pl.Series | None = None
 ) -> Plan:
-    """The user's `split`, else one held-out share, else `folds`. Only the last two keep families whole."""
-    rng = generator(seed)
+    """The user's split, else one held-out share, else folds. Only the last two keep families whole.
+
+    `split` is what `read_split` made of `options.split`, for these people.
+    """
+    options, rng, y = options.otherwise(DEFAULT), generator(seed), trait.upper
+    holdout, folds = options.holdout, options.folds
     if split is not None:
         fold = split
         if pl.DataFrame({"family": families, "fold": fold}).n_unique() > len(np.unique(families)):
@@ -83,18 +80,22 @@ def make_plan(
     elif holdout is not None:
         fold = pl.Series(np.where(held_out_share(y, families, holdout, rng), TEST, TRAIN))
     elif folds:
-        fold = pl.Series(family_folds(y, families, folds, rng) + 1).cast(pl.String)
+        fold = pl.Series(family_folds(y, families, int(folds), rng) + 1).cast(pl.String)
     else:
         return Plan(pl.Series("fold", [TRAIN] * len(y)), [])
     names = sorted(set(fold.unique()) - {TRAIN}, key=lambda name: (len(name), name))
     plan = Plan(fold.rename("fold"), [(fold == name).to_numpy() for name in names])
-    if not names or len(np.unique(y[plan.scored])) < 2:
-        raise InputError("the held-out people must include both cases and controls")
+    if not names:
+        raise InputError("nobody is held out: put some people in a fold or in `test`, or give --folds 0")
+    if np.ptp(trait.values[plan.scored]) == 0:
+        raise InputError(
+            f"the held-out people must differ in {trait.name}, and {trait.take(plan.scored).describe()} do not"
+        )
     for name, held in zip(names, plan.held_out, strict=True):
-        controls, cases = np.bincount(y[~held], minlength=2)
-        if min(controls, cases) < MIN_TRAINING_CLASS:
+        training = trait.take(~held)
+        if min(training.counts().values()) < MIN_TRAINING_GROUP:
+            least = " and ".join(f"{MIN_TRAINING_GROUP} {group}" for group in training.groups())
             raise InputError(
-                f"holding out fold {name} leaves {cases} cases and {controls} controls to train on; "
-                f"at least {MIN_TRAINING_CLASS} of each are needed"
+                f"holding out fold {name} leaves {training.describe()} to train on; at least {least} are needed"
             )
     return plan

@@ -1,15 +1,9 @@
-"""From log odds to risks. Scoring needs no SciPy, whose import takes longer than most cohorts do."""
-
-import numpy as np
+"""From log odds to risks."""
 
 from snpcore.base.arrays import Array
-from snpcore.base.errors import InputError
+from snpcore.data.traits import Binary
 
 
 def probability(log_odds: Array, case_share: float, prevalence: float | None = None) -> Array:
     """Risks from log odds that were fitted where `case_share` were cases, moved to `prevalence` if given."""
-    if prevalence is not None:
-        if not 0 < prevalence < 1:
-            raise InputError(f"prevalence must be a share between 0 and 1, such as 0.05, not {prevalence}")
-        log_odds = log_odds + np.log(prevalence * (1 - case_share) / ((1 - prevalence) * case_share))
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    return Binary.expected(log_odds + Binary.prevalence_shift(case_share, prevalence))

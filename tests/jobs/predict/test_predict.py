@@ -70,7 +70,7 @@ def test_probabilities_are_calibrated_in_new_people_and_follow_the_prevalence():
     fit = metrics.calibration(new.samples["status"].to_numpy(), risk)
     assert fit["slope"] == pytest.approx(1, abs=0.2) and risk.mean() == pytest.approx(0.3, abs=0.03)
     assert rare / (1 - rare) == pytest.approx(
-        risk / (1 - risk) * (0.01 / 0.99) / (model.case_share / (1 - model.case_share))
+        risk / (1 - risk) * (0.01 / 0.99) / (model.trait.mean / (1 - model.trait.mean))
     )
     alone = model.predict(new.take(samples=np.arange(2000) == 7))
     assert alone["probability"][0] == pytest.approx(risk[7], abs=0.01)
@@ -124,7 +124,7 @@ def test_a_damaged_or_newer_model_is_refused(study, tmp_path):
     with pytest.raises(snpcore.InputError, match="cut off"):
         snpcore.Model.load(tmp_path)
     for text, cause in (
-        (json.dumps(stored | {"format_version": 2}), "newer snpcore"),
+        (json.dumps(stored | {"format_version": 3}), "newer snpcore"),
         (json.dumps(stored | {"slope": None}), "damaged"),
         ("{", "damaged"),
     ):

@@ -2,8 +2,8 @@
 
 from snpcore.data.traits.binary import Binary
 from snpcore.data.traits.quantitative import Quantitative
-from snpcore.data.traits.trait import Trait
+from snpcore.data.traits.trait import Summary, Trait
 
 KINDS: dict[str, type[Trait]] = {kind.kind: kind for kind in (Binary, Quantitative)}
 
-__all__ = ["KINDS", "Binary", "Quantitative", "Trait"]
+__all__ = ["KINDS", "Binary", "Quantitative", "Summary", "Trait"]

@@ -1,10 +1,15 @@
 """A trait of cases (1) and controls (0)."""
 
-import polars as pl
+from typing import Any
 
+import polars as pl
+from numpy.typing import ArrayLike
+
+from snpcore.base import metrics
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.base.regression import expit, logistic_fit
+from snpcore.base.stats import Z_95
 from snpcore.data.traits.trait import Trait
 
 MIN_CLASS = 10
@@ -12,17 +17,54 @@ MIN_CLASS = 10
 
 class Binary(Trait):
     kind, column, dtype, measure, output = "binary", "status", pl.Int8, "auc", "probability"
+    threshold_keys = ("mcc", "mcc_ci", "dor", "dor_ci", "sensitivity", "specificity", "confusion")
 
     @property
     def upper(self) -> Array:
         return self.values == 1
 
-    def regress(self, columns: Array) -> Array:
-        return logistic_fit(columns, self.values)
+    def regress(self, columns: Array, penalty: ArrayLike = 0.0) -> Array:
+        return logistic_fit(columns, self.values, penalty)
 
     @staticmethod
     def expected(linear: Array) -> Array:
         return expit(linear)
+
+    @staticmethod
+    def link(expected: float) -> float:
+        return float(metrics.logit(expected))
+
+    @staticmethod
+    def slope(linear: Array) -> Array:
+        return expit(linear) * expit(-linear)
+
+    @staticmethod
+    def prevalence_shift(mean: float, prevalence: float | None) -> float:
+        if prevalence is None:
+            return 0.0
+        if not 0 < prevalence < 1:
+            raise InputError(f"prevalence must be a share between 0 and 1, such as 0.05, not {prevalence}")
+        return Binary.link(prevalence) - Binary.link(mean)
+
+    def accuracy(self, score: Array) -> float:
+        return metrics.auc(self.values, score)
+
+    def interval(self, score: Array, error: metrics.Error) -> tuple[float, float]:
+        se, cases = error(metrics.auc_influence(self.values, score)), int(self.values.sum())
+        return metrics.auc_interval(self.accuracy(score), se, cases, len(self) - cases)
+
+    def gain(self, score: Array, plain: Array, error: metrics.Error) -> tuple[float, float, float]:
+        # Pooled over folds, a model with nothing to learn from scores a little under chance.
+        gain = self.accuracy(score) - max(self.accuracy(plain), 0.5)
+        own, other = (metrics.auc_influence(self.values, values) for values in (score, plain))
+        reach = Z_95 * error(own - other)
+        return gain, gain - reach, gain + reach
+
+    def at_threshold(self, score: Array) -> dict[str, Any]:
+        return metrics.Confusion.of(self.values, score > 0).summary()
+
+    def calibration(self, expected: Array) -> dict[str, Any]:
+        return metrics.calibration(self.values, expected)
 
     def groups(self) -> dict[str, Array]:
         return {"cases": self.values == 1, "controls": self.values == 0}

@@ -2,12 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from snpcore.base.arrays import Array
+from snpcore.base.metrics import Error
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a model keeps of its trait. `mean` is that of the training people: for a status, the cases' share."""
+
+    name: str
+    kind: type[Trait]
+    mean: float
+    rint: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +31,7 @@ class Trait(ABC):
         column: the column of a table of samples that holds it.
         measure: the key in `metrics.json` of how well it is predicted.
         output: the column of a table of scores that holds the prediction.
+        threshold_keys: the keys of `at_threshold`.
         rint: whether the values are the normal scores of the ones given.
     """
 
@@ -27,6 +40,7 @@ class Trait(ABC):
     dtype: ClassVar[type[pl.DataType]]
     measure: ClassVar[str]
     output: ClassVar[str]
+    threshold_keys: ClassVar[tuple[str, ...]] = ()
 
     values: Array
     name: str = "trait"
@@ -51,19 +65,75 @@ class Trait(ABC):
         """The values as a table of samples holds them."""
         return pl.Series(self.column, self.values, nan_to_null=True).cast(self.dtype)
 
+    def summary(self) -> Summary:
+        return Summary(self.name, type(self), float(np.nanmean(self.values)), self.rint)
+
+    def normal_scores(self) -> Self:
+        """A measurement as its normal scores. Any other trait stays as it is."""
+        return self
+
     @property
     @abstractmethod
     def upper(self) -> Array:
         """A mask of the cases, or of those above the median. Folds spread them evenly."""
 
     @abstractmethod
-    def regress(self, columns: Array) -> Array:
-        """The coefficients of the trait's regression on `columns`, people × k. Every value must be known."""
+    def regress(self, columns: Array, penalty: ArrayLike = 0.0) -> Array:
+        """The coefficients of the trait's regression on `columns`, people × k, each with a ridge `penalty`.
+
+        Here and in the measures, every value must be known.
+        """
 
     @staticmethod
     @abstractmethod
     def expected(linear: Array) -> Array:
         """The expected value of the trait at a linear predictor: the inverse of its regression's link."""
+
+    @staticmethod
+    @abstractmethod
+    def link(expected: float) -> float:
+        """The linear predictor at which the trait has this expected value."""
+
+    @staticmethod
+    @abstractmethod
+    def slope(linear: Array) -> Array:
+        """The derivative of `expected`."""
+
+    @staticmethod
+    @abstractmethod
+    def prevalence_shift(mean: float, prevalence: float | None) -> float:
+        """What a linear predictor that was fitted at this `mean` gains where cases have this `prevalence`."""
+
+    @abstractmethod
+    def accuracy(self, score: Array) -> float:
+        """The `measure` of a score: its AUC, or its squared correlation (0 if that is negative)."""
+
+    @abstractmethod
+    def interval(self, score: Array, error: Error) -> tuple[float, float]:
+        """The 95% interval of `accuracy`."""
+
+    @abstractmethod
+    def gain(self, score: Array, plain: Array, error: Error) -> tuple[float, float, float]:
+        """How far the `accuracy` of `score` is above that of `plain`, and the 95% interval of that."""
+
+    def measures(self, score: Array, plain: Array, error: Error) -> dict[str, Any]:
+        """The accuracy of a score and its gain over the `plain` score of covariates, under their keys."""
+        key, (gain, *bounds) = self.measure, self.gain(score, plain, error)
+        return {
+            key: self.accuracy(score),
+            f"{key}_ci": list(self.interval(score, error)),
+            f"{key}_covariates": self.accuracy(plain),
+            f"{key}_gain": gain,
+            f"{key}_gain_ci": bounds,
+        }
+
+    def at_threshold(self, score: Array) -> dict[str, Any]:
+        """The measures of calling everyone above a score of 0 a case, for a trait that has cases."""
+        return {}
+
+    @abstractmethod
+    def calibration(self, expected: Array) -> dict[str, Any]:
+        """The error of predictions, the `slope` and `intercept` of the trait on them, and their `bins`."""
 
     @abstractmethod
     def groups(self) -> dict[str, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from snpcore import biology
 from snpcore.base import compute
-from snpcore.base.arrays import Array, generator
+from snpcore.base.arrays import generator
 from snpcore.base.errors import InputError
 from snpcore.base.stats import genomic_inflation
 from snpcore.io import output, read
@@ -18,8 +18,9 @@ from snpcore.jobs.gwas.memory import check_memory
 from snpcore.jobs.gwas.preparation import prepare
 from snpcore.jobs.gwas.study import Study
 from snpcore.linkage.edges import check_settings
-from snpcore.prediction.held_out import NOT_EVALUATED, evaluate
-from snpcore.prediction.plan import check_plan, make_plan, read_split
+from snpcore.options.evaluation import Evaluation
+from snpcore.prediction.held_out import evaluate
+from snpcore.prediction.plan import make_plan, read_split
 from snpcore.quality.filters import Thresholds
 from snpcore.results import Provenance
 
@@ -82,7 +83,7 @@ def run(
         king_cutoff=king_cutoff,
         sex_check=sex_check,
     )
-    check_plan(folds, holdout, split)
+    Evaluation(folds=folds, holdout=holdout, split=split)
     check_settings(window_kb, r2)
     generator(seed)
     if not 0 < fdr < 1:
@@ -117,17 +118,25 @@ def run(
         prepared = prepare(cohort, limits, window_kb, r2, journal)
         problem = prepared.problem
         given_folds = None if given_folds is None else given_folds.filter(prepared.kept)
-        plan = make_plan(problem.y, prepared.families, folds or 0, holdout, given_folds, seed)
+        trait = cohort.trait.take(prepared.kept)
+        evaluation = Evaluation(folds=folds, holdout=holdout, split=split)
+        plan = make_plan(trait, prepared.families, evaluation, seed, given_folds)
         if method == "stable":
             outcome = methods.stable(prepared, plan, fdr, seed, journal)
         else:
             outcome = methods.paper(prepared, plan, seed, journal)
-        measures = NOT_EVALUATED
-        held_out: dict[str, Array] = {}
-        if plan.held_out:
-            with journal.timed("evaluation"):
-                chromosome = prepared.genome.chromosome[prepared.own]
-                measures, held_out = evaluate(problem, chromosome, plan, outcome.scores, outcome.growth)
+        with journal.timed("evaluation"):
+            measures, held_out = evaluate(
+                trait,
+                problem.fixed,
+                problem.structure.components.shape[1],
+                prepared.families,
+                plan,
+                outcome.scores,
+                prepared.x.take(prepared.own),
+                prepared.genome.chromosome[prepared.own],
+                outcome.growth,
+            )
 
         with journal.timed("tables"):
             variants = frames.variant_table(prepared, outcome)

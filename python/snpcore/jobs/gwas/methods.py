@@ -73,7 +73,7 @@ def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journ
         variants,
         intercept - mean_score,
         1.0,
-        float(problem.y.mean()),
+        prepared.cohort.trait.take(prepared.kept).summary(),
         prepared.encoder,
         tuple(others),
     )
@@ -141,7 +141,8 @@ def paper(prepared: Prepared, plan: Plan, seed: int, journal: Journal) -> Outcom
     variants = variants.with_columns(frequency=(center / 2).astype(np.float32))
     share = float(y[training].mean())
     intercept = float(logit(share) + fit.slope * (fit.intercept - fit.weights @ center))
-    model = Model("paper", variants, intercept, fit.slope, share, Encoder(), ())
+    trait = prepared.cohort.trait.take(prepared.kept).take(training).summary()
+    model = Model("paper", variants, intercept, fit.slope, trait, Encoder(), ())
     sizes, mcc = fit.curve.T
     details: dict[str, Any] = {
         "inner_mcc": float(mcc.max()),

@@ -6,7 +6,8 @@ import polars as pl
 
 from snpcore.base.errors import InputError
 from snpcore.io import output
-from snpcore.prediction.model import FILES, Model, read_json, results_folder
+from snpcore.prediction.model import FILES, Model
+from snpcore.results import read_json, results_folder
 
 
 def predict(
