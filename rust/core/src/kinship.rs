@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use crate::counts;
 use crate::error::{Error, Result, Stop, require};
-use crate::lanes::{Floats, LANES, Lanes, each};
-use crate::planes::{PairCounts, Planes};
+use crate::planes::{LANES, Lanes, PairCounts, Pairs, Planes};
 use crate::rows::{LOW_BITS, Rows};
-use crate::simd::Isa;
+use crate::simd::{Doubles, Simd, each, vectorized};
 use crate::store::Genotypes;
 
 /// Words of 64 variants in a stripe. Two groups of one stripe fit the first-level cache.
@@ -68,8 +68,15 @@ impl Stripe {
     }
 
     #[inline(always)]
-    fn group(&self, group: usize) -> &[Planes] {
-        &self.planes[group * self.words..][..self.words]
+    fn group(&self, sample: usize) -> &[Planes] {
+        &self.planes[sample / LANES * self.words..][..self.words]
+    }
+
+    /// Sample `x` against a register of samples, among which is `y`.
+    #[inline(always)]
+    fn pairs(&self, x: usize, y: usize) -> Pairs<'_> {
+        let (xs, ys) = (self.group(x), self.group(y));
+        Pairs { xs, x, ys, y }
     }
 }
 
@@ -88,31 +95,30 @@ fn stripes(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<Stripe>> {
         .collect()
 }
 
-/// Compares each sample of a band with every group up to its own. `add` takes in one stripe, given
-/// its number and the two groups; `finish` gets the total of a sample and the first of its partners.
+/// Compares each sample of a band with every register of samples up to its own. `add` takes in one
+/// stripe, given its number; `finish` gets the total of a sample and the first of its partners.
 #[inline(always)]
-fn sweep_band<T: Copy + Default>(
+fn sweep_band<S: Simd, T: Copy>(
     stripes: &[Stripe],
-    band: usize,
-    n_samples: usize,
+    (band, n_samples): (usize, usize),
     stop: &Stop,
-    add: impl Fn(&mut T, usize, &[Planes], usize, &[Planes]),
-    mut finish: impl FnMut(usize, usize, &T),
+    zero: T,
+    add: impl Fn(&mut T, usize, Pairs),
+    mut finish: impl FnMut(usize, usize, T),
 ) -> Result<()> {
     let samples = band * BAND * LANES..n_samples.min((band + 1) * BAND * LANES);
-    let mut totals = [T::default(); BAND * LANES];
-    for group in 0..samples.end.div_ceil(LANES) {
+    let mut totals = [zero; BAND * LANES];
+    for y in (0..samples.end).step_by(S::WORDS) {
         stop.check()?;
-        let rows = samples.start.max(group * LANES)..samples.end;
-        totals.fill(T::default());
+        let rows = samples.start.max(y)..samples.end;
+        totals.fill(zero);
         for (number, stripe) in stripes.iter().enumerate() {
             for (x, total) in rows.clone().zip(&mut totals) {
-                let (xs, ys) = (stripe.group(x / LANES), stripe.group(group));
-                add(total, number, xs, x % LANES, ys);
+                add(total, number, stripe.pairs(x, y));
             }
         }
-        for (x, total) in rows.zip(&totals) {
-            finish(x, group * LANES, total);
+        for (x, &total) in rows.zip(&totals) {
+            finish(x, y, total);
         }
     }
     Ok(())
@@ -123,14 +129,15 @@ fn sweep_band<T: Copy + Default>(
 pub type Shared = [u32; 4];
 
 #[inline(always)]
-fn shared(isa: Isa, counts: &PairCounts, lane: usize) -> Shared {
-    let called = counts.called[lane];
-    [
-        called as u32,
-        counts.squared_distance(isa).1[lane] as u32,
-        (called - counts.yy[lane]) as u32,
-        (called - counts.xx[lane]) as u32,
-    ]
+fn shared<S: Simd>(counts: &PairCounts<S>, lane: usize) -> Shared {
+    let called = counts.doubles(counts.called);
+    let shared = [
+        called,
+        counts.squared_distance(),
+        called - counts.doubles(counts.yy),
+        called - counts.doubles(counts.xx),
+    ];
+    each(|at| shared[at].lanes()[lane] as u32)
 }
 
 /// KING-robust kinship, ½ − Σ(gᵢ − gⱼ)² / (4 min(Hᵢ, Hⱼ)).
@@ -146,23 +153,71 @@ pub fn king([called, distance, first, second]: Shared, inbred_distance: Option<f
     0.5 - 0.5 * f64::from(distance) / unrelated
 }
 
-/// A bit for each of eight pairs that [`king`] may put at `min_kinship` or above, found without dividing.
-#[inline(always)]
-fn may_be_close(
-    isa: Isa,
-    counts: &PairCounts,
+/// The search for close pairs. It counts Σxy of all pairs, and the rest only of those that the
+/// samples' own totals cannot rule out.
+struct Search {
+    stripes: Vec<Stripe>,
+    /// Each sample's heterozygous and missing calls, padded to whole groups.
+    heterozygous: Vec<f64>,
+    missing: Vec<f64>,
+    n_variants: f64,
     min_kinship: f64,
     inbred_distance: Option<f64>,
-) -> u8 {
-    let called = Floats::from_counts(isa, counts.called);
-    let unrelated = match inbred_distance {
-        Some(mean) => Floats::splat(isa, mean) * called,
-        None => Floats::splat(isa, 2.0) * (called - Floats::from_counts(isa, counts.xx)),
-    };
-    let share = (1.0 - 2.0 * min_kinship + 1e-9).min(1e30);
-    counts
-        .squared_distance(isa)
-        .at_most(unrelated * Floats::splat(isa, share))
+}
+
+impl Search {
+    /// A bit for each pair that [`king`] may put at `min_kinship` or above.
+    #[inline(always)]
+    fn may_be_close<S: Simd>(&self, x: usize, y: usize, xy: Doubles<S>) -> u8 {
+        let simd = xy.0;
+        let x_heterozygous = Doubles::splat(simd, self.heterozygous[x]);
+        let y_heterozygous = Doubles::load(simd, &self.heterozygous[y..]);
+        // No fewer are called in both, and at most one homozygous call is lost to each missing one.
+        let called = Doubles::splat(simd, self.n_variants - self.missing[x])
+            - Doubles::load(simd, &self.missing[y..]);
+        let distance = called + called - x_heterozygous - y_heterozygous - xy - xy;
+        let share = (1.0 - 2.0 * self.min_kinship + 1e-9).clamp(0.0, 1e30);
+        if let Some(mean) = self.inbred_distance {
+            return distance.at_most(Doubles::splat(simd, share * mean * self.n_variants));
+        }
+        let share = Doubles::splat(simd, 2.0 * share);
+        distance.at_most(share * x_heterozygous) & distance.at_most(share * y_heterozygous)
+    }
+
+    #[inline(always)]
+    fn band<S: Simd>(
+        &self,
+        simd: S,
+        band: (usize, usize),
+        stop: &Stop,
+    ) -> Result<Vec<(u32, u32, Shared)>> {
+        let mut found = Vec::new();
+        sweep_band::<S, _>(
+            &self.stripes,
+            band,
+            stop,
+            PairCounts::new(simd),
+            #[inline(always)]
+            |counts, _, pairs| counts.add_products(pairs),
+            #[inline(always)]
+            |x, y, mut counts| {
+                let near = self.may_be_close(x, y, counts.xy());
+                if near == 0 {
+                    return;
+                }
+                for stripe in &self.stripes {
+                    counts.add_squares(stripe.pairs(x, y));
+                }
+                for lane in (0..S::WORDS.min(x - y)).filter(|lane| near >> lane & 1 == 1) {
+                    let pair = shared(&counts, lane);
+                    if king(pair, self.inbred_distance) >= self.min_kinship {
+                        found.push(((y + lane) as u32, x as u32, pair));
+                    }
+                }
+            },
+        )?;
+        Ok(found)
+    }
 }
 
 /// Every pair `a < b` with a kinship of at least `min_kinship`, in no stated order.
@@ -173,34 +228,24 @@ pub fn close_pairs(
     max_pairs: usize,
     stop: &Stop,
 ) -> Result<Vec<(u32, u32, Shared)>> {
-    let (n, stripes) = (genotypes.n_samples(), stripes(genotypes, stop)?);
+    let n = genotypes.n_samples();
+    let mut totals = counts::by_sample(genotypes, stop)?;
+    totals.resize(2 * n.next_multiple_of(LANES), 0);
+    let column = |at: usize| totals.chunks(2).map(|row| f64::from(row[at])).collect();
+    let search = Search {
+        stripes: stripes(genotypes, stop)?,
+        heterozygous: column(0),
+        missing: column(1),
+        n_variants: genotypes.n_variants() as f64,
+        min_kinship,
+        inbred_distance,
+    };
     let found = AtomicUsize::new(0);
     let bands = (0..n.div_ceil(BAND * LANES)).into_par_iter();
     let search = |band| {
-        let mut pairs = Vec::new();
-        genotypes.backend().run(
-            #[inline(always)]
-            |isa| {
-                sweep_band(
-                    &stripes,
-                    band,
-                    n,
-                    stop,
-                    #[inline(always)]
-                    |counts: &mut PairCounts, _, xs, x, ys| counts.add::<false>(isa, xs, x, ys),
-                    #[inline(always)]
-                    |b, first, counts| {
-                        let near = may_be_close(isa, counts, min_kinship, inbred_distance);
-                        for lane in (0..LANES.min(b - first)).filter(|lane| near >> lane & 1 == 1) {
-                            let pair = shared(isa, counts, lane);
-                            if king(pair, inbred_distance) >= min_kinship {
-                                pairs.push(((first + lane) as u32, b as u32, pair));
-                            }
-                        }
-                    },
-                )
-            },
-        )?;
+        let pairs = vectorized!(genotypes.backend(), |simd| {
+            search.band(simd, (band, n), stop)
+        })?;
         if found.fetch_add(pairs.len(), Ordering::Relaxed) > max_pairs {
             let advice = "too many pairs of relatives to hold: raise the kinship threshold";
             return Err(Error::Input(advice.into()));
@@ -227,17 +272,14 @@ pub fn listed_pairs(
     let count = |(&a, &b): (&u32, &u32)| {
         stop.check()?;
         let (a, b) = (a as usize, b as usize);
-        genotypes.backend().run(
-            #[inline(always)]
-            |isa| {
-                let mut counts = PairCounts::default();
-                for stripe in &stripes {
-                    let (xs, ys) = (stripe.group(b / LANES), stripe.group(a / LANES));
-                    counts.add::<false>(isa, xs, b % LANES, ys);
-                }
-                Ok(shared(isa, &counts, a % LANES))
-            },
-        )
+        vectorized!(genotypes.backend(), |simd| {
+            let mut counts = PairCounts::new(simd);
+            for stripe in &stripes {
+                counts.add_products(stripe.pairs(b, a));
+                counts.add_squares(stripe.pairs(b, a));
+            }
+            Ok(shared(&counts, a % counts.xy().lanes().len()))
+        })
     };
     a.par_iter().zip(b).map(count).collect()
 }
@@ -247,7 +289,6 @@ pub fn listed_pairs(
 ///
 /// Popcount cannot weigh single variants, so each run of 1,024 takes one entry of `weights`.
 pub fn distances(genotypes: &Genotypes, weights: &[f32], stop: &Stop) -> Result<Vec<f32>> {
-    const RUN_WORDS: usize = WEIGHT_RUN / 64;
     require(
         weights.len() == genotypes.n_variants().div_ceil(WEIGHT_RUN),
         "each run of variants needs one weight",
@@ -256,40 +297,50 @@ pub fn distances(genotypes: &Genotypes, weights: &[f32], stop: &Stop) -> Result<
     let mut matrix = vec![0.0; n * n];
     let bands = matrix.par_chunks_mut(BAND * LANES * n).enumerate();
     bands.with_max_len(1).try_for_each(|(band, rows)| {
-        genotypes.backend().run(
-            #[inline(always)]
-            |isa| {
-                sweep_band(
-                    &stripes,
-                    band,
-                    n,
-                    stop,
-                    #[inline(always)]
-                    |[distance, weight]: &mut [[f64; LANES]; 2], stripe, xs, x, ys| {
-                        let mut sums = (Floats(isa, *distance), Floats(isa, *weight));
-                        for run in 0..xs.len().div_ceil(RUN_WORDS) {
-                            let words = run * RUN_WORDS..xs.len().min((run + 1) * RUN_WORDS);
-                            let mut counts = PairCounts::default();
-                            counts.add::<false>(isa, &xs[words.clone()], x, &ys[words]);
-                            let w = weights[stripe * STRIPE_WORDS / RUN_WORDS + run];
-                            let w = Floats::splat(isa, f64::from(w));
-                            sums.0 = sums.0 + w * counts.squared_distance(isa);
-                            sums.1 = sums.1 + w * Floats::from_counts(isa, counts.called);
-                        }
-                        (*distance, *weight) = (sums.0.1, sums.1.1);
-                    },
-                    #[inline(always)]
-                    |x, first, [distance, weight]| {
-                        let row = &mut rows[x % (BAND * LANES) * n..][first..=x];
-                        for (lane, cell) in row.iter_mut().take(LANES).enumerate() {
-                            *cell = (distance[lane] / weight[lane]) as f32;
-                        }
-                    },
-                )
-            },
-        )
+        vectorized!(genotypes.backend(), |simd| {
+            band_distances(simd, &stripes, weights, (band, n), rows, stop)
+        })
     })?;
     Ok(matrix)
+}
+
+#[inline(always)]
+fn band_distances<S: Simd>(
+    simd: S,
+    stripes: &[Stripe],
+    weights: &[f32],
+    (band, n): (usize, usize),
+    rows: &mut [f32],
+    stop: &Stop,
+) -> Result<()> {
+    const RUN_WORDS: usize = WEIGHT_RUN / 64;
+    sweep_band::<S, _>(
+        stripes,
+        (band, n),
+        stop,
+        [Doubles::splat(simd, 0.0); 2],
+        #[inline(always)]
+        |[distance, weight], stripe, pairs| {
+            let runs = pairs.xs.chunks(RUN_WORDS).zip(pairs.ys.chunks(RUN_WORDS));
+            for ((xs, ys), &w) in runs.zip(&weights[stripe * STRIPE_WORDS / RUN_WORDS..]) {
+                let (run, mut counts) = (Pairs { xs, ys, ..pairs }, PairCounts::new(simd));
+                counts.add_products(run);
+                counts.add_squares(run);
+                let w = Doubles::splat(simd, f64::from(w));
+                *distance = *distance + w * counts.squared_distance();
+                *weight = *weight + w * counts.doubles(counts.called);
+            }
+        },
+        #[inline(always)]
+        |x, y, [distance, weight]| {
+            let row = &mut rows[x % (BAND * LANES) * n..][y..=x];
+            for ((cell, distance), weight) in
+                row.iter_mut().zip(distance.lanes()).zip(weight.lanes())
+            {
+                *cell = (distance / weight) as f32;
+            }
+        },
+    )
 }
 
 /// The variants that share one weight in [`distances`].

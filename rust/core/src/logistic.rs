@@ -161,7 +161,7 @@ fn scan_tables(genotypes: &Genotypes, y: &[f64], intercept: f64, stop: &Stop) ->
         let shares = [0, 1, 2].map(|copies| f64::from(cases[copies]) / sizes[copies].max(1.0));
         let columns: [&[f64]; 2] = [&[1.0; 3], &[0.0, 1.0, 2.0]];
         let (eta, space) = (&mut [intercept; 3], &mut [0.0; workspace(3, 2)]);
-        fit(Isa::Portable, &columns, &sizes, &shares, &[], eta, space).unwrap_or([f64::NAN; 2])
+        fit(Isa::Scalar, &columns, &sizes, &shares, &[], eta, space).unwrap_or([f64::NAN; 2])
     };
     let tables = everyone.par_chunks(4).zip(cases.par_chunks(4));
     Ok(tables.map(estimate).collect::<Vec<_>>().into_flattened())
@@ -198,7 +198,7 @@ pub fn scan(
         let weighted: Vec<f64> = column.iter().zip(&weights).map(|(x, w)| x * w).collect();
         let products = covariates
             .chunks_exact(n)
-            .map(|other| dot(Isa::Portable, &weighted, other));
+            .map(|other| dot(Isa::Scalar, &weighted, other));
         shared.extend(products.chain([0.0]));
     }
     genotypes.map_rows(

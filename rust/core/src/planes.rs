@@ -4,13 +4,15 @@
 //! need is then a popcount of two planes. Each SIMD lane holds another vector (a variant for LD, a
 //! sample for kinship), so no sum across lanes is ever taken.
 
-use crate::lanes::{Floats, LANES, Lanes, and, count_shared, xor};
-use crate::simd::Isa;
+use crate::simd::{Doubles, Simd};
+
+pub(crate) const LANES: usize = 8;
+pub(crate) type Lanes = [u64; LANES];
 
 /// 64 calls of each of eight vectors. The default is all missing.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Planes {
+pub(crate) struct Planes {
     called: Lanes,
     homozygous: Lanes,
     sign: Lanes,
@@ -26,60 +28,164 @@ impl Planes {
     }
 }
 
-/// Counts over the calls that a vector x shares with each of eight vectors y.
-#[derive(Clone, Copy, Default)]
-pub struct PairCounts {
-    pub called: Lanes,
-    /// Σx², the homozygous calls of x.
-    pub xx: Lanes,
-    pub yy: Lanes,
-    /// Calls at which both are homozygous, and of those, the ones for opposite alleles.
-    pub both: Lanes,
-    pub opposite: Lanes,
-    /// Homozygous calls with the sign set. Only counted if asked for.
-    pub x_negative: Lanes,
-    pub y_negative: Lanes,
+/// The three planes of a word, in registers.
+#[derive(Clone, Copy)]
+struct Word<V> {
+    called: V,
+    homozygous: V,
+    sign: V,
 }
 
-impl PairCounts {
-    /// Adds the calls of vector `x` of `xs` against all of `ys`.
+/// One vector x, and as many vectors y as a register has lanes, over the same words.
+#[derive(Clone, Copy)]
+pub(crate) struct Pairs<'a> {
+    pub xs: &'a [Planes],
+    pub x: usize,
+    pub ys: &'a [Planes],
+    /// The lane of the first y.
+    pub y: usize,
+}
+
+impl Pairs<'_> {
+    /// Adds to each of `totals` the set bits of its entry in `bits(x, y)`, over all the words.
     #[inline(always)]
-    pub(crate) fn add<const SIGNS: bool>(
-        &mut self,
-        isa: Isa,
-        xs: &[Planes],
-        x: usize,
-        ys: &[Planes],
+    fn count<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        totals: [&mut S::V; N],
+        bits: impl Fn(Word<S::V>, Word<S::V>) -> [S::V; N],
     ) {
-        let mut sums = *self;
-        for (xs, y) in xs.iter().zip(ys) {
-            let called = [xs.called[x]; LANES];
-            let (homozygous, sign) = ([xs.homozygous[x]; LANES], [xs.sign[x]; LANES]);
-            count_shared(isa, &mut sums.called, called, y.called);
-            count_shared(isa, &mut sums.xx, homozygous, y.called);
-            count_shared(isa, &mut sums.yy, called, y.homozygous);
-            count_shared(isa, &mut sums.both, homozygous, y.homozygous);
-            let both = and(isa, homozygous, y.homozygous);
-            count_shared(isa, &mut sums.opposite, both, xor(isa, sign, y.sign));
-            if SIGNS {
-                count_shared(isa, &mut sums.x_negative, sign, y.called);
-                count_shared(isa, &mut sums.y_negative, called, y.sign);
+        // As many as a tally holds, or any number where its lanes are whole words.
+        let run = if S::WORDS == LANES { usize::MAX } else { 31 };
+        let (x, y) = (self.x % LANES, self.y % LANES / S::WORDS * S::WORDS);
+        let (mut xs, mut ys) = (self.xs, &self.ys[..self.xs.len()]);
+        while !xs.is_empty() {
+            let words = run.min(xs.len());
+            let mut tallies = [simd.zero(); N];
+            for (xs, ys) in xs[..words].iter().zip(ys) {
+                let x = Word {
+                    called: simd.splat(xs.called[x]),
+                    homozygous: simd.splat(xs.homozygous[x]),
+                    sign: simd.splat(xs.sign[x]),
+                };
+                let y = Word {
+                    called: simd.load(&ys.called[y..]),
+                    homozygous: simd.load(&ys.homozygous[y..]),
+                    sign: simd.load(&ys.sign[y..]),
+                };
+                let bits = bits(x, y);
+                for at in 0..N {
+                    tallies[at] = simd.tally_bits(tallies[at], bits[at]);
+                }
             }
+            for at in 0..N {
+                *totals[at] = simd.add_u64(*totals[at], simd.tallied(tallies[at]));
+            }
+            (xs, ys) = (&xs[words..], &ys[words..]);
         }
-        *self = sums;
+    }
+}
+
+/// Counts over the calls that a vector x shares with each vector y of a register.
+#[derive(Clone, Copy)]
+pub(crate) struct PairCounts<S: Simd> {
+    simd: S,
+    pub called: S::V,
+    /// Σx², the homozygous calls of x.
+    pub xx: S::V,
+    pub yy: S::V,
+    /// Calls at which both are homozygous, and of those, the ones for opposite alleles.
+    both: S::V,
+    opposite: S::V,
+    /// Homozygous calls with the sign set.
+    pub x_negative: S::V,
+    pub y_negative: S::V,
+}
+
+impl<S: Simd> PairCounts<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let zero = simd.zero();
+        Self {
+            simd,
+            called: zero,
+            xx: zero,
+            yy: zero,
+            both: zero,
+            opposite: zero,
+            x_negative: zero,
+            y_negative: zero,
+        }
+    }
+
+    /// Counts for [`Self::xy`]. Where no call is missing, the rest are each vector's own totals.
+    #[inline(always)]
+    pub fn add_products(&mut self, pairs: Pairs) {
+        let simd = self.simd;
+        pairs.count(
+            simd,
+            [&mut self.both, &mut self.opposite],
+            #[inline(always)]
+            |x, y| {
+                let both = simd.and(x.homozygous, y.homozygous);
+                [both, simd.and(both, simd.xor(x.sign, y.sign))]
+            },
+        );
+    }
+
+    /// Counts `called`, `xx` and `yy`.
+    #[inline(always)]
+    pub fn add_squares(&mut self, pairs: Pairs) {
+        let simd = self.simd;
+        pairs.count(
+            simd,
+            [&mut self.called, &mut self.xx, &mut self.yy],
+            #[inline(always)]
+            |x, y| {
+                [
+                    simd.and(x.called, y.called),
+                    simd.and(x.homozygous, y.called),
+                    simd.and(x.called, y.homozygous),
+                ]
+            },
+        );
+    }
+
+    /// Counts `x_negative` and `y_negative`.
+    #[inline(always)]
+    pub fn add_signs(&mut self, pairs: Pairs) {
+        let simd = self.simd;
+        pairs.count(
+            simd,
+            [&mut self.x_negative, &mut self.y_negative],
+            #[inline(always)]
+            |x, y| [simd.and(x.sign, y.called), simd.and(x.called, y.sign)],
+        );
+    }
+
+    #[inline(always)]
+    pub fn doubles(&self, counts: S::V) -> Doubles<S> {
+        Doubles::from_counts(self.simd, counts)
     }
 
     /// Σxy.
     #[inline(always)]
-    pub(crate) fn xy(&self, isa: Isa) -> Floats {
-        let opposite = Floats::from_counts(isa, self.opposite);
-        Floats::from_counts(isa, self.both) - opposite - opposite
+    pub fn xy(&self) -> Doubles<S> {
+        let opposite = self.doubles(self.opposite);
+        self.doubles(self.both) - opposite - opposite
+    }
+
+    /// Σx and Σy.
+    #[inline(always)]
+    pub fn sums(&self) -> [Doubles<S>; 2] {
+        let (x, y) = (self.doubles(self.x_negative), self.doubles(self.y_negative));
+        [self.doubles(self.xx) - x - x, self.doubles(self.yy) - y - y]
     }
 
     /// Σ(x − y)².
     #[inline(always)]
-    pub(crate) fn squared_distance(&self, isa: Isa) -> Floats {
-        let xy = self.xy(isa);
-        Floats::from_counts(isa, self.xx) + Floats::from_counts(isa, self.yy) - xy - xy
+    pub fn squared_distance(&self) -> Doubles<S> {
+        let xy = self.xy();
+        self.doubles(self.xx) + self.doubles(self.yy) - xy - xy
     }
 }

@@ -104,6 +104,12 @@ fn ld_edges<'py>(
 }
 
 #[pyfunction]
+fn ld_band<'py>(py: Python<'py>, store: &Store, width: usize) -> PyResult<Matrix<'py, f32>> {
+    let band = compute(py, |stop| ld::band(&store.0, width, stop))?;
+    matrix(py, band, width)
+}
+
+#[pyfunction]
 fn close_pairs<'py>(
     py: Python<'py>,
     store: &Store,
@@ -201,6 +207,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(identical, module),
         wrap_pyfunction!(components, module),
         wrap_pyfunction!(ld_edges, module),
+        wrap_pyfunction!(ld_band, module),
         wrap_pyfunction!(close_pairs, module),
         wrap_pyfunction!(listed_pairs, module),
         wrap_pyfunction!(king, module),

@@ -60,6 +60,7 @@ pub fn compute<T: Send>(
     py: Python<'_>,
     work: impl FnOnce(&Stop) -> Result<T> + Send,
 ) -> PyResult<T> {
+    backend()?;
     let pool = pool()?;
     py.detach(|| {
         let stop = &Stop::default();
@@ -91,8 +92,8 @@ fn set_threads(threads: usize) {
 }
 
 #[pyfunction]
-fn backend() -> &'static str {
-    Backend::best().name()
+fn backend() -> PyResult<&'static str> {
+    Backend::chosen().map(Backend::name).map_err(to_py_err)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,5 +1,7 @@
 //! Every kernel, on every instruction set of this CPU, against its plain definition.
 
+mod residual;
+
 use snpcore_core::products::Standardized;
 use snpcore_core::simd::Backend;
 use snpcore_core::store::BED_MAGIC;
@@ -50,7 +52,7 @@ fn for_each_case(check: impl Fn(&Calls, &Genotypes, &Stop)) {
         (63, 65),
         (65, 130),
         (300, 70),
-        (1100, 50),
+        (2200, 30),
         (20, 4200),
     ];
     for (seed, (samples, variants)) in (0..).zip(shapes) {
@@ -175,6 +177,46 @@ fn ld_edges_are_the_pairs_that_pass() {
             );
         }
     });
+}
+
+/// A variant's mean over its called samples, and its calls less that, with zero for a missing one.
+fn centred(row: &[i8]) -> (f64, Vec<f64>) {
+    let called = || row.iter().filter(|&&x| x >= 0).map(|&x| f64::from(x));
+    let mean = called().sum::<f64>() / called().count().max(1) as f64;
+    let value = |&x: &i8| if x < 0 { 0.0 } else { f64::from(x) - mean };
+    (mean, row.iter().map(value).collect())
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+#[test]
+fn the_band_is_that_of_the_gram_matrix() {
+    for_each_case(|calls, genotypes, stop| {
+        let x: Vec<_> = calls.iter().map(|row| centred(row).1).collect();
+        let r = |a: &[f64], b: &[f64]| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1e-300);
+        for width in [1, 21] {
+            let entry = |at: usize| match (at / width).checked_sub(at % width + 1) {
+                Some(a) => r(&x[a], &x[at / width]),
+                None => 0.0,
+            };
+            let expected: Vec<_> = (0..x.len() * width).map(entry).collect();
+            let band = ld::band(genotypes, width, stop).unwrap();
+            let band: Vec<_> = band.into_iter().map(f64::from).collect();
+            assert_close(&band, &expected, 1e-6);
+        }
+    });
+}
+
+#[test]
+fn a_cap_names_an_instruction_set_in_any_case() {
+    for backend in Backend::available() {
+        let name = backend.name().to_uppercase();
+        assert_eq!(Backend::capped(&name).unwrap(), backend);
+    }
+    assert_eq!(Backend::capped("").ok(), Backend::available().next());
+    assert!(matches!(Backend::capped("sse"), Err(Error::Input(_))));
 }
 
 #[test]
