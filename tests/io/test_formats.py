@@ -99,8 +99,8 @@ def test_one_file_a_chromosome(small, save, tmp_path):
         assert_same(snpcore.read(source), small)
         assert_same(snpcore.read(snpcore.convert(source, tmp_path / "out")[0]), small)
     assert_same(snpcore.read(snpcore.convert(listed[:3], tmp_path / "out")[0]), small.part(range(6)))
-    other = save("chrY.vcf", vcf(["s0"], "Y 5 v A G GT 1"))
-    with pytest.raises(InputError, match=r"chrY.vcf: it lacks 22 samples"):
+    other = save("chrX.vcf", vcf(["s0"], "X 5 v A G GT 1"))
+    with pytest.raises(InputError, match=r"chrX.vcf: it lacks 22 samples"):
         snpcore.convert([*listed, other], tmp_path / "out")
 
 

@@ -17,12 +17,21 @@ from snpcore.data.traits import KINDS, Binary, Trait
 _NONE = pl.Series(dtype=pl.Null)
 
 
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The variants from which a cohort's own were chosen, and the `rows` that those have among them."""
+
+    genotypes: Genotypes
+    variants: pl.DataFrame
+    rows: Array
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """People and their genotypes, in the order of the input.
 
     Attributes:
-        genotypes: copies of allele `a1`, at two bits a call.
+        genotypes: copies of allele `a1`, as hard calls or dosages.
         variants: `chrom pos variant_id a1 a2`. A position of 0 or less means unplaced.
         samples: `FID IID sex status`. Sex is 1 for male and 2 for female, status 1 for a case and 0 for
             a control, and either may be null. A quantitative trait is in a further column, `value`.
@@ -34,6 +43,7 @@ class Cohort:
         traits: where several were asked for, each of them; the first is the one in `samples`.
         trait_problems: why each of the others that were asked for could not be read.
         autosomes: the species' number of autosomes, if the user gave it.
+        selection: what `chr`, `region` or `extract` chose from; see `background`.
     """
 
     genotypes: Genotypes
@@ -47,6 +57,7 @@ class Cohort:
     traits: tuple[Trait, ...] = ()
     trait_problems: dict[str, str] = field(default_factory=dict)
     autosomes: int | None = None
+    selection: Selection | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sources", tuple(map(stamped, self.sources)))
@@ -98,10 +109,28 @@ class Cohort:
         """The variants as results name them: `variant_id chrom pos effect_allele other_allele`."""
         return self.variants.select("variant_id", "chrom", "pos", effect_allele="a1", other_allele="a2")
 
+    @property
+    def background(self) -> Self | None:
+        """The same people with the variants that a selection left out too, or None if there was none.
+
+        A selection limits what a run tests, while all of these serve its QC, kinship and ancestry.
+        """
+        if self.selection is None:
+            return None
+        return replace(
+            self, genotypes=self.selection.genotypes, variants=self.selection.variants, selection=None
+        )
+
+    def select(self, rows: Array) -> Self:
+        """The cohort with only the variants at `rows`, and the rest within reach as its `background`."""
+        whole = self.selection or Selection(self.genotypes, self.variants, np.arange(self.variants.height))
+        return replace(self.take(rows), selection=replace(whole, rows=whole.rows[rows]))
+
     def take(self, variants: ArrayLike | None = None, samples: ArrayLike | None = None) -> Self:
         """The cohort with only `variants` (a mask, or indices in any order) and `samples` (a mask)."""
         genotypes = self.genotypes.take(variants, samples)
         frame, people, covariates, traits = self.variants, self.samples, self.covariates, self.traits
+        selection = self.selection if variants is None else None
         if variants is not None:
             index = np.asarray(variants)
             frame = frame.filter(index) if index.dtype == bool else frame[index.astype(np.uint32)]
@@ -110,6 +139,13 @@ class Cohort:
             people = people.filter(mask)
             covariates = None if covariates is None else covariates.filter(mask)
             traits = tuple(trait.take(mask) for trait in traits)
+            selection = selection and replace(selection, genotypes=selection.genotypes.take(samples=mask))
         return replace(
-            self, genotypes=genotypes, variants=frame, samples=people, covariates=covariates, traits=traits
+            self,
+            genotypes=genotypes,
+            variants=frame,
+            samples=people,
+            covariates=covariates,
+            traits=traits,
+            selection=selection,
         )

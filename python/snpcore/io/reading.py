@@ -11,6 +11,7 @@ from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.io.covariates import read_covariates
 from snpcore.io.formats.loading import load
+from snpcore.io.formats.ploidy import with_haploid_men
 from snpcore.io.formats.sources import names_files
 from snpcore.io.people import as_list, has_families
 from snpcore.io.phenotypes import parse_status, read_pheno, status_column, status_of
@@ -49,7 +50,7 @@ def read(
     with compute.limits(threads):
         pheno = rereadable(_by_index(pheno, source))  # it may hold the covariates too
         own_column = pheno_name if pheno is None else None
-        cohort = load(source, reading.hard_call_threshold, own_column, reading.variants, reading.samples)
+        cohort = load(source, reading, own_column)
         status_names = []
         if pheno is not None and not is_table(pheno):
             cohort = _with_listed_status(cohort, source, pheno, case, control)
@@ -68,6 +69,7 @@ def read(
         if covar is not None:
             covariates = read_covariates(covar, cohort.samples, covar_name, status_names=status_names)
             cohort = replace(cohort, covariates=covariates)
+        cohort = with_haploid_men(cohort)
     sources = tuple(dict.fromkeys([*cohort.sources, *reading.paths]))
     return replace(cohort, sources=sources, autosomes=reading.autosomes or cohort.autosomes)
 

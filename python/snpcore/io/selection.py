@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.data.genome import plain_names
+from snpcore.io.formats.joining import require_everyone
 from snpcore.io.people import as_list, read_people
 from snpcore.io.tables import Source, is_table, open_bytes, read_list, read_table, rereadable, shown
 
@@ -25,7 +26,10 @@ Mask = NDArray[np.bool_]
 def select(
     cohort: Cohort, keep: Source, remove: Source, extract: Source, exclude: Source, chr: object
 ) -> Cohort:
-    """The cohort without what the selections leave out, in its own order. Leaving nothing is an error."""
+    """The cohort without what the selections leave out, in its own order. Leaving nothing is an error.
+
+    The variants that `chr` and `extract` leave out stay in its `background`. Those of `exclude` do not.
+    """
     samples, variants = {}, {}
     for option, source in (("--keep", keep), ("--remove", remove)):
         if source is not None:
@@ -39,7 +43,21 @@ def select(
             variants[option] = _listed_variants(cohort.variants, rereadable(source), option) ^ (
                 option == "--exclude"
             )
-    return cohort.take(_left(variants, "variants"), _left(samples, "samples"))
+    cohort = require_everyone(cohort.take(samples=_left(samples, "samples")))
+    if (chosen := _left(variants, "variants")) is None:
+        return cohort
+    if (allowed := variants.get("--exclude")) is not None:
+        cohort, chosen = _without_variants(cohort, ~allowed), chosen[allowed]
+    return cohort if chosen.all() else cohort.select(np.flatnonzero(chosen))
+
+
+def _without_variants(cohort: Cohort, excluded: Mask) -> Cohort:
+    """The cohort without these variants, which leave the background of an earlier selection too."""
+    if (background := cohort.background) is None or cohort.selection is None:
+        return cohort.take(~excluded)
+    left = np.ones(background.variants.height, bool)
+    left[cohort.selection.rows[excluded]] = False
+    return background.take(left).select((np.cumsum(left) - 1)[cohort.selection.rows[~excluded]])
 
 
 def _left(masks: dict[str, Mask], what: str) -> Mask | None:

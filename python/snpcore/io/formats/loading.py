@@ -15,16 +15,19 @@ from snpcore.data.cohort import Cohort
 from snpcore.data.genotypes import Genotypes
 from snpcore.io import output
 from snpcore.io.formats import plink, vcf
+from snpcore.io.formats.joining import joined
 from snpcore.io.formats.naming import make_ids_unique
 from snpcore.io.formats.scratch import scratch_folder, start_bed
 from snpcore.io.formats.sources import Fileset, find_filesets, names_files
 from snpcore.io.tables import shown
+from snpcore.options.reading import Selections
 
 log = logging.getLogger("snpcore")
 
 
-def load(source: Any, threshold: float, pheno_name: str | None, variants: Any, samples: Any) -> Cohort:
-    """`source` as a cohort with no status as yet. `pheno_name` is a column of a .psam or of a frame."""
+def load(source: Any, selections: Selections, pheno_name: Any = None) -> Cohort:
+    """`source` as a cohort with no trait as yet. `pheno_name` names the traits among a frame's columns."""
+    threshold, variants, samples = selections.hard_call_threshold, selections.variants, selections.samples
     vcf.check_threshold(threshold)
     if not isinstance(source, Cohort) and not names_files(source):
         from snpcore.io.formats.matrices import from_matrix
@@ -45,7 +48,7 @@ def load(source: Any, threshold: float, pheno_name: str | None, variants: Any, s
         replace(_read(fileset, threshold, pheno_name), sources=fileset.paths)
         for fileset in compute.progress(filesets, "reading", len(filesets))
     ]
-    cohort = parts[0] if len(parts) == 1 else _joined(parts)
+    cohort = parts[0] if len(parts) == 1 else joined(parts)
     if not cohort.variants.height:
         raise vcf.no_variants(cohort.sources[0])
     if (twice := cohort.samples.select("FID", "IID").is_duplicated()).any():
@@ -79,36 +82,6 @@ def _read_vcf(path: Path, threshold: float) -> Cohort:
         variants = plink.read_own_bim(bim)
         samples = plink.tidy_samples(pl.DataFrame({"IID": names}))
         return Cohort(Genotypes.open_bed(bed, len(names), n_variants), variants, samples)
-
-
-def _joined(parts: Sequence[Cohort]) -> Cohort:
-    """The variants of all parts, with the samples in the order of the first."""
-    first = parts[0]
-    genotypes = Genotypes.concat([_in_order_of(first, part) for part in parts])
-    variants = pl.concat([part.variants for part in parts], how="diagonal", rechunk=True)
-    sources = tuple(path for part in parts for path in part.sources)
-    return replace(first, genotypes=genotypes, variants=variants, sources=sources)
-
-
-def _in_order_of(first: Cohort, part: Cohort) -> Genotypes:
-    columns = ["FID", "IID"] if first.samples["IID"].is_duplicated().any() else ["IID"]
-    wanted, found = (cohort.samples.select(columns) for cohort in (first, part))
-    if wanted.equals(found):
-        return part.genotypes
-    for ids, others, verb in ((wanted, found, "lacks"), (found, wanted, "adds")):
-        if odd := ids.join(others, on=columns, how="anti")["IID"].to_list():
-            raise InputError(
-                f"{part.sources[0]}: it {verb} {len(odd):,} samples ({shown(odd, 3)}) beside "
-                f"{first.sources[0]}; the files of one cohort must hold the same samples"
-            )
-    if wanted.is_duplicated().any() or found.is_duplicated().any():
-        raise InputError(
-            f"{part.sources[0]}: its samples cannot be matched to {first.sources[0]}, as ids repeat"
-        )
-    order = wanted.join(found.with_row_index(), on=columns, maintain_order="left")["index"].to_numpy()
-    step = plink.BLOCK_CALLS // len(order) + 1
-    blocks = (slice(start, start + step) for start in range(0, part.variants.height, step))
-    return plink.spilled((part.genotypes.take(block).dosages()[order] for block in blocks), len(order))
 
 
 def _with_unique_ids(cohort: Cohort, files: Sequence[Path] = ()) -> Cohort:
