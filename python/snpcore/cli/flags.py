@@ -5,14 +5,20 @@ from collections.abc import Collection
 from typing import Any
 
 from snpcore.options import Options
+from snpcore.options.reading import Selections
 
 
-def add(parser: ArgumentParser, *groups: type[Options], required: Collection[str] = ()) -> None:
+def add(
+    parser: ArgumentParser,
+    *groups: type[Options],
+    required: Collection[str] = (),
+    without: Collection[str] = (),
+) -> None:
     """A flag for each option of the `groups`, under the group's title. Its value goes by the keyword."""
     for group in groups:
         section = parser if group.TITLE == Options.TITLE else parser.add_argument_group(group.TITLE)
         for name, default, about in group.declared():
-            if about.flag == "":
+            if about.flag == "" or name in without:
                 continue
             flag, details = name.replace("_", "-"), dict[str, Any]()
             if about.kind is bool:
@@ -26,3 +32,21 @@ def add(parser: ArgumentParser, *groups: type[Options], required: Collection[str
             section.add_argument(
                 about.flag or f"--{flag}", dest=name, help=meaning, required=name in required, **details
             )
+
+
+def add_genotypes(parser: ArgumentParser, flag: str | None = None, *, optional: bool = False) -> None:
+    """G... as `genotypes`, and the selections. With `flag`, such as "--genotypes", G is an option."""
+    meaning = (
+        "VCF, BCF, PLINK .bed, .ped or .pgen, by name or prefix; several, or a glob, for one file a "
+        "chromosome; or a folder of consumer raw files"
+    )
+    if flag:
+        parser.add_argument(flag, dest="genotypes", nargs="+", metavar="G", help=meaning)
+    else:
+        parser.add_argument("genotypes", nargs="*" if optional else "+", metavar="G", help=meaning)
+    add(parser, Selections)
+
+
+def take(given: dict[str, Any], group: type[Options]) -> dict[str, Any]:
+    """Takes a group's options out of those that a command was `given`."""
+    return {name: given.pop(name) for name, _, _ in group.declared() if name in given}

@@ -4,20 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from snpcore.cli import flags
-from snpcore.options.reading import Covariates, Reading, Selections, Traits
-
-
-def add_genotypes(parser: ArgumentParser, flag: str | None = None, *, optional: bool = False) -> None:
-    """G... as `genotypes`, and the selections. With `flag`, such as "--genotypes", G is an option."""
-    meaning = (
-        "VCF, BCF, PLINK .bed, .ped or .pgen, by name or prefix; several, or a glob, for one file a "
-        "chromosome; or a folder of consumer raw files"
-    )
-    if flag:
-        parser.add_argument(flag, dest="genotypes", nargs="+", metavar="G", help=meaning)
-    else:
-        parser.add_argument("genotypes", nargs="*" if optional else "+", metavar="G", help=meaning)
-    flags.add(parser, Selections)
+from snpcore.cli.flags import add_genotypes as add_genotypes
+from snpcore.options.reading import Covariates, Reading, Traits
 
 
 def add_status(parser: ArgumentParser, *, required: bool = False) -> None:

@@ -38,9 +38,12 @@ class Option:
     flag: str | None = None
 
     def described(self, default: Any) -> str:
-        return (
-            self.meaning if default is None or self.kind is bool else f"{self.meaning} (default: {default})"
-        )
+        shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+        return self.meaning if default is None or self.kind is bool else f"{self.meaning} (default: {shown})"
+
+    def called(self, keyword: str) -> str:
+        """Its flag, or its keyword if it has none."""
+        return keyword if self.flag == "" else self.flag or "--" + keyword.replace("_", "-")
 
 
 def option(default: Any, meaning: str, metavar: str = "F", **details: Any) -> Any:
@@ -59,6 +62,16 @@ class Options:
         """The keyword, default and description of each option."""
         return [(item.name, item.default, item.metadata[Option]) for item in fields(cls)]
 
+    def changed(self, *keywords: str) -> list[str]:
+        """The flags of those options, of `keywords` or of all, that are not at their default."""
+        return [
+            about.called(name)
+            for name, default, about in self.declared()
+            if (not keywords or name in keywords)
+            and (value := getattr(self, name)) is not default
+            and (default is None or value != default)
+        ]
+
     def __post_init__(self) -> None:
         for name, default, about in self.declared():
             if (value := getattr(self, name)) is None and default is None:
@@ -66,9 +79,9 @@ class Options:
             if about.within is not None:
                 low, high = about.within
                 if not isinstance(value, Real) or not low <= float(value) <= high:
-                    raise InputError(f"{name} must be from {low:,} to {high:,}, not {value}")
+                    raise InputError(f"{about.called(name)} must be from {low:,} to {high:,}, not {value}")
             if about.choices is not None and value not in about.choices:
-                raise InputError(f"{name} must be {' or '.join(about.choices)}, not {value!r}")
+                raise InputError(f"{about.called(name)} must be {' or '.join(about.choices)}, not {value!r}")
 
 
 def keywords[R](function: Callable[..., R]) -> Callable[..., R]:

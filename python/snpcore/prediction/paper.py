@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.svm import _libsvm
 
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
@@ -17,6 +16,7 @@ from snpcore.base.metrics import matthews
 from snpcore.base.regression import logistic_fit
 from snpcore.data.folds import family_folds
 from snpcore.data.products import Matrix, map_blocks
+from snpcore.prediction.kernel_svm import fit_kernel_svm
 from snpcore.prediction.ranking import Top, merge_tops
 
 CURVE_POINTS = 20
@@ -40,19 +40,8 @@ def fit_svm(kernel: Array, y: Array, counts: Array, c: float) -> tuple[Array, fl
     # Rows of weight zero must stay out: scikit-learn shifts `support_` past them.
     rows = np.flatnonzero(counts)
     weight = counts[rows] * (totals.sum() / (2 * totals))[y[rows]]
-    # The solver under `SVC(kernel="precomputed")`, whose checks of its input take six times as long as a fit.
-    _libsvm.set_verbosity_wrap(0)
-    support, _, _, dual, intercept, *_ = _libsvm.fit(
-        kernel.take(rows, axis=0).take(rows, axis=1),
-        y[rows].astype(np.float64),
-        svm_type=0,
-        kernel="precomputed",
-        C=c,
-        sample_weight=weight,
-    )
-    # libsvm takes the first class for the positive one.
-    alpha[rows[support]] = -dual[0]
-    return alpha, -float(intercept[0])
+    alpha[rows], intercept = fit_kernel_svm(kernel.take(rows, axis=0).take(rows, axis=1), y[rows], weight, c)
+    return alpha, intercept
 
 
 @dataclass(frozen=True)

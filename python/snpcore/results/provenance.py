@@ -33,18 +33,18 @@ def versions() -> dict[str, str]:
     return {"snpcore": _core.__version__, "python": platform.python_version(), **libraries}
 
 
-def _files(inputs: Iterable[Any]) -> Iterator[StampedPath]:
+def files_among(inputs: Iterable[Any]) -> Iterator[StampedPath]:
     """The regular files among any values."""
     for item in inputs:
         if isinstance(item, list | tuple):
-            yield from _files(item)
+            yield from files_among(item)
         elif isinstance(item, str | os.PathLike) and (path := stamped(item)).stamp:
             yield path
 
 
 def plain_provenance(inputs: Iterable[Any]) -> dict[str, Any]:
     """Versions and input files, for a command that reads too little of them to wait for their checksums."""
-    paths = dict.fromkeys(str(path.absolute()) for path in _files(inputs))
+    paths = dict.fromkeys(str(path.absolute()) for path in files_among(inputs))
     return {"versions": dict(versions()), "inputs": [{"path": path} for path in paths]}
 
 
@@ -74,7 +74,7 @@ class Provenance:
 
         A cohort's `sources` may come later, since they remember what was read.
         """
-        for path in _files(inputs):
+        for path in files_among(inputs):
             if (now := stamp_of(path)) and path.absolute() not in self._hashes:
                 if now != path.stamp:
                     raise _changed(path)

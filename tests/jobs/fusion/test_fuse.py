@@ -115,7 +115,10 @@ def test_each_image_is_described_once_and_codebooks_see_training_people_only(fus
 def test_the_saved_model_scores_new_people(fused):
     new, model = fused.new, FusionModel.load(fused.out)
     scores = model.predict(new.cohort, new.clinical.reverse(), new.photos)
-    assert scores.columns == ["FID", "IID", "score", "probability"] and scores["IID"].to_list() == new.ids
+    assert (
+        scores.columns == ["FID", "IID", "score", "probability", "called"]
+        and scores["IID"].to_list() == new.ids
+    )
     assert roc_auc_score(new.y, scores["probability"]) == 1
     assert_frame_equal(
         scores, fused.study.model.predict(new.cohort, new.clinical, new.photos), check_exact=True
@@ -198,6 +201,49 @@ def test_a_score_depends_on_nobody_else_nor_on_how_alleles_are_written(tabular):
         tabular.predict(new.cohort.take(np.arange(6, 20)), new.clinical)
     with pytest.raises(InputError, match="no column named 'job'"):
         tabular.predict(new.cohort, new.clinical.drop("job"))
+
+
+def test_a_person_with_few_calls_has_no_score(tabular):
+    new = people(5, 30, "n")
+    calls = new.cohort.genotypes.dosages().copy()
+    calls[3, 1:], calls[4] = -1, -1
+    scores = tabular.predict(replace(new.cohort, genotypes=Genotypes.from_dosages(calls)), new.clinical)
+    assert scores["probability"].is_null().arg_true().to_list() == [3, 4]
+    assert scores["called"][4] == 0 < scores["called"][3] < 0.5 and scores["called"][5] == 1
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [({"job": pl.lit("pilot")}, "job has 'pilot'"), ({"age": pl.col("age") * 12}, "age is about .* units")],
+)
+def test_a_level_or_a_scale_that_the_model_never_saw_is_refused(tabular, change, cause):
+    new = people(5, 30, "n")
+    with pytest.raises(InputError, match=cause):
+        tabular.predict(new.cohort, new.clinical.with_columns(**change))
+
+
+def test_dosages_are_used_as_they_are(small):
+    calls = small.cohort.genotypes.dosages()
+    # Every dosage is shrunk towards one copy, so that rounding would leave no variation.
+    shrunk = np.where(calls < 0, np.nan, 1 + (calls - 1) * 50 / 127)
+    exact, soft = (
+        snpcore.fuse(small.pheno, cohort, known=KNOWN, repeats=2)
+        for cohort in (small.cohort, replace(small.cohort, genotypes=Genotypes.from_dosages(shrunk)))
+    )
+    assert soft.metrics["auc"] == pytest.approx(exact.metrics["auc"], abs=0.01)
+    shrunk[0, 0] = np.nan
+    scores = soft.model.predict(replace(small.cohort, genotypes=Genotypes.from_dosages(shrunk)))
+    assert not scores["score"].has_nulls()
+    assert np.corrcoef(scores["score"], exact.model.predict(small.cohort)["score"])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("genotyped", [False, True])
+def test_a_quantitative_trait_is_refused(small, genotyped):
+    heights = small.pheno.select("IID", height=150 + pl.int_range(pl.len()) / 3)
+    with pytest.raises(InputError, match=r"height.*--case"):
+        snpcore.fuse(
+            heights, small.cohort if genotyped else None, clinical=small.clinical, pheno_name="height"
+        )
 
 
 def test_a_cohort_on_another_build_needs_a_chain(tabular, tmp_path):

@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore import InputError
-from snpcore.jobs.fusion.known import Prior, match_known
+from snpcore.jobs.fusion.known import match_known
+from snpcore.options.fusion import Prior
 
 # rs100 is not on the chip. rs101 lies nearest, rs102 is the better tag, and rs103 is perfect but too far.
 PLACES = {
@@ -43,7 +44,7 @@ def calls():
 
 
 def matched(known, variants=CHIP, **options):
-    rows, table = match_known(Prior(known, **options), variants)
+    rows, table = match_known(Prior(known=known, **options), variants)
     assert set(variants["variant_id"][rows]) == set(table["variant_id"].drop_nulls())
     return table
 
@@ -103,7 +104,7 @@ OMIM_GENEMAP = (
 @pytest.mark.parametrize(("text", "traits"), [(OMIM_SEARCH, []), (OMIM_GENEMAP, ["myopia"])])
 def test_omim_gene_maps(tmp_path, text, traits):
     (tmp_path / "omim.txt").write_text(text)
-    table = matched(tmp_path / "omim.txt", genes=GENES, traits=traits)
+    table = matched(tmp_path / "omim.txt", genes=GENES, trait=traits)
     assert table.select("known", "variant_id").rows() == [
         ("GJD2", "rs300"),
         ("GJD2", "rs301"),
@@ -123,17 +124,17 @@ def catalog(shift=0):
 
 
 def test_a_catalog_gives_the_variants_of_a_trait():
-    assert ids(catalog(), traits=["pathological MYOPIA"]) == ["rs101", "rs302", "rs300", "rs301"]
+    assert ids(catalog(), trait=["pathological MYOPIA"]) == ["rs101", "rs302", "rs300", "rs301"]
     with pytest.raises(InputError, match="43 traits; choose with --trait"):
         ids(catalog())
     with pytest.raises(InputError, match=r"no trait has the words 'myopias'.*Myopia \(pathological\)"):
-        ids(catalog(), traits=["myopias"])
+        ids(catalog(), trait=["myopias"])
     with pytest.raises(InputError, match="no trait column"):
-        ids(["rs101"], traits=["myopia"])
+        ids(["rs101"], trait=["myopia"])
 
 
 def test_positions_on_another_build_are_not_trusted():
-    assert ids(catalog(shift=700), traits=["myopia"]) == ["rs101", "rs300", "rs301"]
+    assert ids(catalog(shift=700), trait=["myopia"]) == ["rs101", "rs300", "rs301"]
 
 
 def test_an_untyped_variant_is_replaced_by_its_best_tag_within_3_kb(calls):
@@ -180,7 +181,7 @@ def test_the_real_catalog_against_a_real_chip(data, name):
     rows = pl.read_csv(path, separator="\t", infer_schema=False, quote_char=None, encoding="utf8-lossy")
     trait, snp = ("DISEASE/TRAIT", "SNPS") if "SNPS" in rows else ("DISEASE.TRAIT", "SNP")
     expected = set(rows.filter(pl.col(trait).str.contains(r"(?i)\bmyopia"))[snp]) & set(chip["variant_id"])
-    found = set(ids(path, variants=chip, traits=["myopia"]))
+    found = set(ids(path, variants=chip, trait=["myopia"]))
     assert len(expected) >= 20 and expected <= found and len(found) < 1.3 * len(expected)
 
 

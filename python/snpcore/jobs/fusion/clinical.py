@@ -18,8 +18,8 @@ from snpcore.io.covariates import typed_column
 from snpcore.io.tables import Table, read_table, shown
 from snpcore.jobs.fusion.mkl import is_named
 from snpcore.jobs.fusion.solver import Matrix
+from snpcore.options.fusion import Clinic
 
-MAX_MISSING = 0.05
 MOST_LEVELS = 200
 _WHOLE = re.compile(r"^(-?\d+)\.0+$")
 
@@ -120,7 +120,7 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
         The variables that are used, and for each of the others the reason.
     """
 
-    def __init__(self, max_missing: float = MAX_MISSING, categorical: Sequence[str] = ()) -> None:
+    def __init__(self, max_missing: float = Clinic.max_missing, categorical: Sequence[str] = ()) -> None:
         self.max_missing = max_missing
         self.categorical = categorical
 

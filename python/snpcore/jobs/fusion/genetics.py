@@ -8,10 +8,11 @@ import polars as pl
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.data.genome import GenomeMap, in_genome_order
-from snpcore.jobs.fusion.known import Prior, match_known
+from snpcore.jobs.fusion.known import match_known
 from snpcore.jobs.fusion.roster import Roster
 from snpcore.jobs.fusion.sources import GeneticScore, VariantEncoder
 from snpcore.linkage import prune
+from snpcore.options.fusion import Prior
 from snpcore.prediction.estimators import StableSVM
 from snpcore.quality.fates import SampleFate
 from snpcore.quality.filters import Thresholds, apply_filters

@@ -1,9 +1,6 @@
 """Which genotyped variants stand for prior knowledge: the variant itself, a gene's variants, or a tag SNP."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,9 +14,11 @@ from snpcore.biology.variants import build_of
 from snpcore.data.alleles import align
 from snpcore.data.cohort import Cohort
 from snpcore.io import read
-from snpcore.io.tables import Source, shown
+from snpcore.io.people import as_list
+from snpcore.io.tables import shown
 from snpcore.jobs.fusion.knowledge import read_known
 from snpcore.linkage import ld_edges
+from snpcore.options.fusion import Prior
 
 log = logging.getLogger("snpcore")
 
@@ -27,26 +26,10 @@ MOST_VARIANTS = 20_000
 _MATCHES = pl.Schema({"known": pl.String, "row": pl.Int64, "fate": pl.String, "r2": pl.Float64})
 
 
-@dataclass(frozen=True)
-class Prior:
-    """The options of `fuse` that say what is known, and how tags are found."""
-
-    known: Any
-    traits: Sequence[str] = ()
-    genes: Source = None
-    reference: Any = None
-    tag_kb: float = 3.0
-    tag_r2: float = 0.8
-
-    @property
-    def reach(self) -> int:
-        return round(1000 * self.tag_kb)
-
-
 def match_known(prior: Prior, variants: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
     """The rows of `variants` to use, and a table `known fate variant_id chrom pos r2` of every item."""
     build = build_of(variants, None)
-    items = read_known(prior.known, prior.traits, variants, build)
+    items = read_known(prior.known, as_list(prior.trait), variants, build)
     direct = _located(items, variants)
     found = [direct]
     left = items.join(direct, on="known", how="anti")

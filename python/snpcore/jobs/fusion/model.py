@@ -34,6 +34,10 @@ FORMAT = Format("snpcore-fusion")
 VARIANT_COLUMNS = pl.Schema(
     {"chrom": pl.String, "pos": pl.Int64, **dict.fromkeys(["variant_id", "a1", "a2"], pl.String)}
 )
+# New people whose median lies this many training ranges outside that range were measured in other units.
+FARTHEST_MEDIAN = 1.5
+# Below this share of the weight, a score says more of the training mean than of the person.
+LEAST_CALLED = 0.5
 _OPTIONS = {"clinical": "--clinical", "genotypes": "genotypes", "images": "--images"}
 
 
@@ -87,7 +91,9 @@ class FusionModel:
         """`FID IID score probability` for new people, who need each of `sources`.
 
         The rows are the people of the genotypes, or else of the clinical table, or else of the images. One
-        who lacks another source has no score. `probability` assumes the share of cases in training, unless
+        who lacks another source has no score, nor has one whose `called`, the share of the genotypes' weight
+        that they have calls for, is under a half.
+        `probability` assumes the share of cases in training, unless
         `prevalence` is given. `chain`, `min_weight` and `other_build` are as in `Model.predict`.
         """
         self.classifier.risk(np.zeros(0), prevalence)
@@ -103,12 +109,14 @@ class FusionModel:
         if unused := [name for name, data in given.items() if data is not None and name not in self.sources]:
             log.warning(f"this model does not use {' or '.join(unused)}")
         with compute.limits(threads):
-            samples, blocks = None, {}
+            samples, blocks, shares = None, {}, {}
             if cohort is not None:
                 cohort = cohort if isinstance(cohort, Cohort) else read(cohort)
                 samples = cohort.samples.select("FID", "IID")
                 if "genotypes" in self.sources:
-                    blocks["genotypes"] = self._genotype_values(cohort, chain, min_weight, other_build)
+                    blocks["genotypes"], shares["called"] = self._genotype_values(
+                        cohort, chain, min_weight, other_build
+                    )
             if "clinical" in self.sources:
                 names = [variable.name for variable in self._encoder("clinical").variables_]
                 people = read_people(clinical, samples, names, name="clinical")
@@ -125,10 +133,11 @@ class FusionModel:
         if (lacking := np.isnan(score)).any():
             examples = shown(samples["IID"].filter(lacking), 3)
             log.warning(
-                f"{lacking.sum():,} of {len(samples):,} people lack a source, and have no score ({examples})"
+                f"{lacking.sum():,} of {len(samples):,} people lack a source or most of their calls, and have "
+                f"no score ({examples})"
             )
         return samples.with_columns(
-            score=score, probability=self.classifier.risk(score, prevalence)
+            score=score, probability=self.classifier.risk(score, prevalence), **shares
         ).fill_nan(None)
 
     def _encoder(self, source: str) -> Any:
@@ -136,7 +145,8 @@ class FusionModel:
 
     def _genotype_values(
         self, cohort: Cohort, chain: output.PathLike | None, min_weight: float, other_build: bool
-    ) -> Matrix:
+    ) -> tuple[Matrix, Matrix]:
+        """People × features, and each person's share of the weight that is called."""
         assert self.variants is not None
         variants, cohort = on_one_build(self.variants, cohort, chain)
         features = self.classifier.features_["genotypes"]
@@ -146,9 +156,10 @@ class FusionModel:
             if scored
             else self.classifier.fused_.coef["genotypes"] / np.maximum(features.high - features.low, 1)
         )
+        importance = np.abs(per_copy) * np.sqrt(means * (2 - means))
         found = align_model(
             variants.with_columns(frequency=means / 2),
-            per_copy * np.sqrt(means * (2 - means)),
+            importance,
             cohort,
             min_weight=min_weight,
             other_build=other_build,
@@ -160,9 +171,15 @@ class FusionModel:
             values = centred_score(genotypes, centres, np.where(swapped, -1, 1) * per_copy[present])
         else:
             values, counts = np.tile(means, (genotypes.n_samples, 1)), genotypes.dosages()
-            values[:, present] = np.where(counts < 0, means[present], np.where(swapped, 2 - counts, counts))
-        values[genotypes.sample_counts()[:, 1] == genotypes.n_variants] = np.nan
-        return features.scale(values)
+            values[:, present] = np.where(counts >= 0, np.where(swapped, 2 - counts, counts), means[present])
+        # A missing call adds nothing about any centre, so moving the centres by 1 sums the called weights.
+        share = (importance / importance.sum() if importance.any() else np.ones(len(means)) / len(means))[
+            present
+        ]
+        at_0, at_1 = (centred_score(genotypes, np.full(len(share), at), share) for at in (0.0, 1.0))
+        called = (at_0 - at_1)[:, 0].astype(float).clip(0, 1).round(4)
+        values[called < LEAST_CALLED] = np.nan
+        return features.scale(values), called
 
     def _clinical_values(self, people: People, samples: pl.DataFrame) -> Matrix:
         variables = self._encoder("clinical").variables_
@@ -172,10 +189,12 @@ class FusionModel:
         for variable, column in zip(variables, frame, strict=True):
             known = as_levels(column).is_in(variable.levels) if variable.levels else column.is_not_null()
             if len(new := column.filter(~known).drop_nulls().unique(maintain_order=True)):
-                log.warning(
-                    f"{rows.name}: {variable.name} has {shown(new)}, taken as missing; the model knows "
-                    f"{shown(variable.levels)}"
+                raise InputError(
+                    f"{rows.name}: {variable.name} has {shown(new)}, and the model knows only "
+                    f"{shown(variable.levels)}; write one of those, or NA"
                 )
+            if not variable.levels and column.count():
+                _check_scale(rows.name, variable, float(np.median(column.drop_nulls().to_numpy())))
             gaps += ~known.fill_null(False).to_numpy()
         if partial := np.sum(listed & (gaps > 0) & (gaps < len(variables))):
             log.warning(f"{rows.name}: {partial:,} people have missing values, which take the training mean")
@@ -219,7 +238,7 @@ class FusionModel:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `model.json` in `folder`."""
-        with output.folder(folder) as stage:
+        with output.folder(folder, by="FusionModel.save") as stage:
             (stage / "model.json").write_text(self.to_json(), "utf-8")
 
     @classmethod
@@ -253,6 +272,15 @@ class FusionModel:
         if not coef or not 0 < fitted.case_share_ < 1:
             raise ValueError
         return cls(fitted, variants)
+
+
+def _check_scale(table: str, variable: Variable, median: float) -> None:
+    margin = FARTHEST_MEDIAN * (variable.high - variable.low)
+    if not variable.low - margin <= median <= variable.high + margin:
+        raise InputError(
+            f"{table}: {variable.name} is about {median:g} here, and was from {variable.low:g} to "
+            f"{variable.high:g} in training; give it in the same units"
+        )
 
 
 def _numbers(values: Any, *shape: int) -> Matrix:

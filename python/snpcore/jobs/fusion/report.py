@@ -1,15 +1,11 @@
 """The page that `snpcore fuse` writes."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
 from snpcore import charts as reporting
 from snpcore.charts import Page, count, number
+from snpcore.jobs.fusion.findings import Findings
 from snpcore.jobs.fusion.protocol import ROC_GRID, aucs_of
-
-if TYPE_CHECKING:
-    from snpcore.jobs.fusion.study import FusionStudy
 
 ALPHA = 0.05
 FEW_CASES = 30
@@ -30,7 +26,7 @@ _HEADERS = {
 _DECIMALS = {name: "{:.3f}".format for name in list(_HEADERS)[1:] if name[:2] != "p_" and name != "against"}
 
 
-def page(study: FusionStudy) -> Page:
+def page(study: Findings) -> Page:
     """The verdict, the comparison of sources, the model, and what went into it."""
     metrics, settings = study.metrics, study.settings
     people = f"{count(metrics['n_cases'], 'case')} and {count(metrics['n_controls'], 'control')}"
@@ -58,7 +54,7 @@ def page(study: FusionStudy) -> Page:
     return report.section("Methods").copyable(_methods(study))
 
 
-def _verdict(report: Page, study: FusionStudy) -> None:
+def _verdict(report: Page, study: Findings) -> None:
     metrics, gain = study.metrics, ""
     figures = f"held-out AUC {metrics['auc']:.3f} (p = {number(metrics['p_value'], 2)})"
     singles = study.comparison.filter(~pl.col("sources").str.contains("+", literal=True))
@@ -79,7 +75,7 @@ def _verdict(report: Page, study: FusionStudy) -> None:
         report.verdict(f"No evidence that the data predict the status: {figures}.", gain)
 
 
-def _comparison(report: Page, study: FusionStudy) -> None:
+def _comparison(report: Page, study: Findings) -> None:
     rounds = 2 * study.settings["repeats"]
     report.section(
         "Sources", f"Each row is a mean over {rounds} rounds, in which every combination saw the same people."
@@ -106,7 +102,7 @@ def _comparison(report: Page, study: FusionStudy) -> None:
         report.table(study.differences, headers=_HEADERS, formats=_DECIMALS)
 
 
-def _model(report: Page, study: FusionStudy) -> None:
+def _model(report: Page, study: Findings) -> None:
     report.section("Model", "Fitted on everyone. The command snpcore predict applies it to new people.")
     strongest = study.features.sort(pl.col("weight").abs(), descending=True, maintain_order=True).head(12)
     report.plots(
@@ -136,7 +132,7 @@ def _model(report: Page, study: FusionStudy) -> None:
         )
 
 
-def _inputs(report: Page, study: FusionStudy) -> None:
+def _inputs(report: Page, study: Findings) -> None:
     if study.clinical is not None:
         report.section(
             "Clinical variables", "Cases against controls, one variable at a time: mean ± SD, or counts."
@@ -152,7 +148,7 @@ def _tally(fates: pl.Series) -> dict[str, int]:
     return dict(sorted(fates.value_counts().rows(), key=lambda pair: (-pair[1], pair[0])))
 
 
-def _methods(study: FusionStudy) -> str:
+def _methods(study: Findings) -> str:
     settings, sentences = study.settings, ["Sources were fused with snpcore, after Zhang et al. (2013)."]
     if "clinical" in study.weights:
         sentences.append(

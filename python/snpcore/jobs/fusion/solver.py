@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC, _libsvm
+from sklearn.svm import LinearSVC
 
-Matrix = NDArray[np.float64]
+from snpcore.prediction.kernel_svm import fit_kernel_svm
+
+type Matrix = NDArray[np.float64]
 
 HARD_MARGIN = 1e8
 # The update multiplies, so a weight of exactly 0 could never come back.
@@ -65,16 +67,9 @@ def dual_svm(kernels: Matrix, signs: Matrix, costs: Matrix, C: float | None) -> 
         kernel = np.tensordot(weights[: len(kernels)], kernels, 1)
         if C is None:
             kernel[np.diag_indices_from(kernel)] += weights[-1] * noise
-        # The solver under `SVC(kernel="precomputed")`, whose checks of its input take longer than a fit.
-        _libsvm.set_verbosity_wrap(0)
-        support, _, _, coefficients, intercept, *_ = _libsvm.fit(
-            kernel, signs, kernel="precomputed", C=C or HARD_MARGIN, tol=1e-6, sample_weight=bounds
-        )
-        # libsvm takes the first class for the positive one.
-        dual = np.zeros(len(signs))
-        dual[support] = -coefficients[0]
+        dual, intercept = fit_kernel_svm(kernel, signs, bounds, C or HARD_MARGIN, tol=1e-6)
         norms = np.maximum(kernels @ dual @ dual, 0)
-        return Fit(weights, dual, -intercept[0], np.append(norms, noise @ dual**2)[: len(weights)])
+        return Fit(weights, dual, intercept, np.append(norms, noise @ dual**2)[: len(weights)])
 
     return fit
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from snpcore.base.arrays import mask_of
 from snpcore.base.errors import InputError
 from snpcore.data.folds import family_folds
-from snpcore.data.genotypes import Genotypes, frequency
+from snpcore.data.genotypes import Genotypes
 from snpcore.data.products import Standardized
 from snpcore.jobs.fusion.solver import Matrix
 
@@ -48,15 +48,18 @@ class Sources:
 
 
 def _take(source: Any, rows: NDArray[np.intp]) -> Any:
-    if not isinstance(source, Genotypes):
-        return _safe_indexing(source, rows)
-    distinct, order = np.unique(rows, return_inverse=True)
-    view = source.take(samples=np.isin(np.arange(source.n_samples), distinct))
-    return view if np.array_equal(distinct, rows) else Genotypes.from_dosages(view.dosages()[order])
+    if isinstance(source, Genotypes):
+        ascending = np.all(np.diff(rows) > 0)
+        return (
+            source.take(samples=mask_of(rows, source.n_samples)) if ascending else source.with_samples(rows)
+        )
+    return (
+        getattr(source, "iloc", source)[rows] if hasattr(source, "shape") else [source[row] for row in rows]
+    )
 
 
 class VariantEncoder(TransformerMixin, BaseEstimator):
-    """Allele counts, with a missing call (NaN or negative) at the training mean.
+    """Allele counts or dosages, with a missing call (NaN or negative) at the training mean.
 
     With a `selector`, such as `StableSVM()`, only the variants that it picks on the training people are kept.
     """
@@ -83,7 +86,7 @@ class VariantEncoder(TransformerMixin, BaseEstimator):
 
     def _counts(self, X: Any) -> NDArray[Any]:
         if isinstance(X, Genotypes):
-            return X.take(self.support_).dosages()
+            return X.take(self.support_).dosages().astype(float)
         return np.asarray(X)[:, self.support_].astype(float)
 
 
@@ -108,7 +111,7 @@ class GeneticScore(TransformerMixin, BaseEstimator):
         genotypes, y = _packed(X), np.asarray(y)
         families = np.arange(len(y)) if groups is None else np.asarray(groups)
         fold = family_folds(y == y.max(), families, SCORE_FOLDS, np.random.default_rng(0))
-        means = np.nan_to_num(2 * frequency(genotypes.counts()))
+        means = np.nan_to_num(genotypes.moments().mean)
         scores, total = np.zeros((len(y), 1)), np.zeros(len(means))
         for held in (fold == k for k in np.unique(fold) if len(np.unique(y[fold != k])) == 2):
             fitted = clone(self.selector).fit(
