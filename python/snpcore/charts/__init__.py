@@ -5,6 +5,7 @@ from snpcore.charts.general import Series, bars, box_plot, dot_plot, histogram, 
 from snpcore.charts.genomic import manhattan, qq
 from snpcore.charts.graphs import network
 from snpcore.charts.page import Page
+from snpcore.charts.regional import regional
 from snpcore.charts.text import count, number
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "network",
     "number",
     "qq",
+    "regional",
     "roc",
     "scatter",
 ]

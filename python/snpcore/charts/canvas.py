@@ -5,21 +5,22 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike, NDArray
 
 from snpcore.base.errors import InputError
-from snpcore.charts.text import safe, shorten, width
+from snpcore.charts.text import safe, shorten, width, wrap
 
 # Distinct under the common kinds of colour blindness.
 COLOURS = ("#2563b8", "#d9541e", "#12927a", "#9355b8", "#d69a00", "#3aa6d8", "#c2457c", "#6b7a2a")
 INK, MUTED, GREY, GRID = "#1c2433", "#5b6678", "#a3adbd", "#e8ecf2"
 FONT = "Inter, Helvetica, Arial, 'Liberation Sans', sans-serif"
 HALF, FULL = 520, 1080
-LABEL = 12
+LABEL, SMALLEST = 12, 9  # sizes of type
+LONGEST_LABEL = 190  # pixels, for the name of a point
 HALO: dict[str, Any] = {
     "stroke": "#fff",
     "stroke_width": 3,
@@ -127,27 +128,43 @@ def _tick(value: float) -> str:
     return f"{value:,.10g}".replace("-", "−")
 
 
+class Key(NamedTuple):
+    """An entry of a legend: a dot, or an outline with this many corners."""
+
+    name: str
+    fill: str
+    corners: int | None = None
+
+
+type Legend = Sequence[tuple[str, str] | Key]
+
+
 class Canvas:
     """An SVG drawing in pixels, under a title and a legend."""
 
     def __init__(
-        self, title: str, height: float, *, wide: bool = False, legend: Sequence[tuple[str, str]] = ()
+        self, title: str, height: float, *, wide: bool = False, legend: Legend = ()
     ) -> None:
         self.title, self.wide, self.width = title, wide, FULL if wide else HALF
         self._parts: list[str] = []
         self._taken: list[tuple[float, float, float, float]] = []
         self.top = 32.0 if title else 10.0
-        self.text(2, 16, shorten(title, self.width, 14), size=14, fill=INK, font_weight=600)
-        self._legend([(name, fill) for name, fill in legend if name])
+        for line, text in enumerate(wrap(title, 0.93 * self.width, 14)):  # bold type is wider
+            self.text(2, 16 + 18 * line, text, size=14, fill=INK, font_weight=600)
+            self.top += 18 * bool(line)
+        self._legend([Key(*entry) for entry in legend if entry[0]])
         self.height = max(height, self.top + height - 70)
 
-    def _legend(self, entries: Sequence[tuple[str, str]]) -> None:
+    def _legend(self, entries: Sequence[Key]) -> None:
         x = 2.0
-        for name, fill in entries:
-            shown = shorten(name, 330, LABEL)
+        for name, fill, corners in entries:
+            shown = shorten(name, self.width - 20, LABEL)
             if x + width(shown, LABEL) + 14 > self.width:
                 x, self.top = 2.0, self.top + 17
-            self.add("circle", cx=x + 5, cy=self.top + 1, r=4.5, fill=fill)
+            if corners is None:
+                self.add("circle", cx=x + 5, cy=self.top + 1, r=4.5, fill=fill)
+            else:
+                self.outline(x + 5, self.top + 1, 4.5, corners, fill)
             self.text(x + 14, self.top + 5, shown)
             x += width(shown, LABEL) + 30
         self.top += 20 if entries else 0
@@ -182,6 +199,21 @@ class Canvas:
     def dot(self, x: float, y: float, radius: float, fill: str, tip: object = None) -> None:
         self.add("circle", tip, cx=x, cy=y, r=radius, fill=fill, stroke="#fff", stroke_width=0.8)
 
+    def outline(self, x: float, y: float, radius: float, corners: int, stroke: str) -> None:
+        """A regular polygon on a level base, or with no corners a circle, about as large as that circle."""
+        if not corners:
+            self.add("circle", cx=x, cy=y, r=radius, fill="none", stroke=stroke)
+            return
+        angles = np.pi * (2 * np.arange(corners + 1) + 1) / corners
+        reach = radius / math.cos(np.pi / corners) ** 0.7
+        self.path(x + reach * np.sin(angles), y + reach * np.cos(angles), stroke=stroke)
+
+    def fitted(self, x: float, y: float, text: str, room: float, **attributes: Any) -> None:
+        """Centred text, in smaller type where it would take more than `room`."""
+        size = float(np.clip(room / max(width(text, 1), 1), SMALLEST, LABEL))
+        shown = shorten(text, room + 1, size)
+        self.text(x, y, shown, "middle", size, INK, text if shown != text else None, **attributes)
+
     def path(self, x: Floats, y: Floats, **style: object) -> None:
         """A line through the points, without those that fall on the last one's half pixel."""
         points = np.round(np.column_stack([x, y])[np.isfinite(x + y)] * 2) / 2
@@ -205,7 +237,7 @@ class Canvas:
 
     def label(self, x: float, y: float, text: object, gap: float = 7) -> None:
         """Name the point at (x, y) where there is room: above, beside or below it, or not at all."""
-        shown = shorten(text, 150, 11)
+        shown = shorten(text, LONGEST_LABEL, 11)
         half = width(shown, 11) / 2
         for dx, dy in ((0, -gap), (gap + half, 4), (-gap - half, 4), (0, gap + 10)):
             box = (x + dx - half, y + dy - 10, x + dx + half, y + dy + 2)
@@ -241,26 +273,28 @@ class Chart(Canvas):
         *,
         height: float = 350,
         wide: bool = False,
-        legend: Sequence[tuple[str, str]] = (),
+        legend: Legend = (),
         right: float = 14,
     ) -> None:
         super().__init__(title, height, wide=wide, legend=legend)
         self.x_axis, self.y_axis = x_axis, y_axis
-        names = [shorten(text, 0.42 * self.width, LABEL) for _, text in y_axis.ticks]
-        self.left = max((width(name, LABEL) for name in names), default=0) + (32 if y_axis.label else 12)
+        names = [wrap(text, 0.42 * self.width, LABEL) for _, text in y_axis.ticks]
+        widest = max((width(line, LABEL) for lines in names for line in lines), default=0)
+        self.left = widest + (32 if y_axis.label else 12)
         self.right, self.bottom = self.width - right, self.height - (42 if x_axis.label else 24)
-        for (value, whole), name in zip(y_axis.ticks, names, strict=True):
+        for (value, whole), lines in zip(y_axis.ticks, names, strict=True):
             y = float(self.y(value))
             if y_axis.grid:
                 self.rule(self.left, y, self.right, y)
-            self.text(self.left - 8, y + 4, name, "end", tip=whole if whole != name else None)
+            tip, size = (None, LABEL) if lines == [whole] else (whole, LABEL - 1)
+            for index, line in enumerate(lines):
+                self.text(self.left - 8, y + 4 + 11 * index - 5.5 * (len(lines) - 1), line, "end", size, tip=tip)
         self._x_ticks()
         self.rule(self.left, self.bottom, self.right, self.bottom, GREY)
         self.reserve(0, 0, self.left, self.height)
-        self.text((self.left + self.right) / 2, self.height - 6, x_axis.label, "middle", fill=INK)
-        self.text(
-            -(self.top + self.bottom) / 2, 12, y_axis.label, "middle", fill=INK, transform="rotate(-90)"
-        )
+        across, down = (self.left + self.right) / 2, (self.top + self.bottom) / 2
+        self.fitted(across, self.height - 6, x_axis.label, 2 * min(across, self.width - across))
+        self.fitted(-down, 12, y_axis.label, 2 * (self.height - down), transform="rotate(-90)")
 
     def _x_ticks(self) -> None:
         free_from = 0.0
@@ -268,7 +302,7 @@ class Chart(Canvas):
             x, half = float(self.x(value)), width(text, LABEL) / 2
             if self.x_axis.grid:
                 self.rule(x, self.top, x, self.bottom)
-            if x - half >= free_from and x + half <= self.width + 2:
+            if x - half >= free_from and x + half <= self.width:
                 self.text(x, self.bottom + 17, text, "middle")
                 free_from = x + half + 2
 

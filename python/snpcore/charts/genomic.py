@@ -21,7 +21,8 @@ def minus_log10(p: ArrayLike) -> Floats:
 
 
 def _heights(frame: pl.DataFrame) -> Floats:
-    return floats(frame["neg_log10_p"]) if "neg_log10_p" in frame.columns else minus_log10(frame["p"])
+    logged = next((name for name in ("log10p", "neg_log10_p") if name in frame.columns), None)
+    return floats(frame[logged]) if logged else minus_log10(frame["p"])
 
 
 class _Track:
@@ -65,8 +66,8 @@ def manhattan(
 ) -> Plot:
     """−log10 p along the genome. `h_lines` are (p, name).
 
-    Both frames have `chrom`, `pos`, and `p` or `neg_log10_p`. The rows of `marked` stand out; its optional
-    `label` is written beside the strongest of them, and its `tip` shows on hover.
+    Both frames have `chrom`, `pos`, and `p` or its −log10 as `log10p`. The rows of `marked` stand out; its
+    optional `label` is written beside the strongest of them, and its `tip` shows on hover.
     """
     frames = [variants] if marked is None else [variants, marked]
     places = [frame.select(pl.col("chrom").cast(pl.String), pl.col("pos").cast(pl.Int64)) for frame in frames]
@@ -102,27 +103,30 @@ def _mark(chart: Chart, marked: pl.DataFrame, x: Floats, y: Floats) -> None:
             chart.label(x[row], y[row], labels[row])
 
 
-def qq(p: ArrayLike, marked: ArrayLike = (), *, title: str = "QQ plot", caption: str = "") -> Plot:
+def qq(
+    p: ArrayLike, marked: ArrayLike = (), *, logged: bool = False, title: str = "QQ plot", caption: str = ""
+) -> Plot:
     """Observed against expected −log10 p, with the 95% band of independent null tests.
 
-    The p-values in `marked` stand out, each at its rank among `p`.
+    The p-values in `marked` stand out, each at its rank among `p`. With `logged`, both are −log10 p.
     """
-    ordered = np.sort(floats(p))
+    heights = floats if logged else minus_log10
+    ordered = np.sort(-heights(p))
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     n = max(len(ordered), 1)
     ranks = np.unique(np.geomspace(1, n, 4000).round().astype(np.int64))[: len(ordered)]
-    expected, observed = minus_log10((ranks - 0.5) / n), minus_log10(ordered[ranks - 1])
-    special = floats(marked)
+    expected, observed = minus_log10((ranks - 0.5) / n), -ordered[ranks - 1]
+    special = heights(marked)
     low, high = (minus_log10(_order_quantile(ranks, n, z)) for z in (1.96, -1.96))
     x_axis = fit_axis([expected], "Expected −log₁₀ p", zero=True)
     chart = Chart(
-        title, x_axis, fit_axis([observed, high, minus_log10(special)], "Observed −log₁₀ p", zero=True)
+        title, x_axis, fit_axis([observed, high, special], "Observed −log₁₀ p", zero=True)
     )
     chart.path(chart.x(np.r_[expected, expected[::-1]]), chart.y(np.r_[low, high[::-1]]), fill=GRID)
     chart.diagonal()
     chart.cloud(chart.x(expected), chart.y(observed), 2.2, SHADES[0])
-    at = minus_log10(np.minimum((np.searchsorted(ordered, special) + 0.5) / n, 1))
-    chart.cloud(chart.x(at), chart.y(minus_log10(special)), 3.2, COLOURS[1])
+    at = minus_log10(np.minimum((np.searchsorted(ordered, -special) + 0.5) / n, 1))
+    chart.cloud(chart.x(at), chart.y(special), 3.2, COLOURS[1])
     return chart.finish(caption)
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import quote
 
 import polars as pl
 from markupsafe import Markup
@@ -22,6 +23,11 @@ def _tag(name: str, *content: object, **attributes: object) -> Markup:
     """An element whose content and attributes are escaped, unless they are already `Markup`."""
     pairs = "".join(f' {key.strip("_").replace("_", "-")}="{safe(v)}"' for key, v in attributes.items() if v)
     return Markup(f"<{name}{pairs}>{''.join(map(safe, content))}</{name}>")
+
+
+def link(text: str, *path: str) -> Markup:
+    """A link to a file beneath the page's folder, by the names on its path. It can be a table's cell."""
+    return _tag("a", text, href="/".join(quote(name, safe="") for name in path))
 
 
 class Page:
@@ -157,6 +163,5 @@ def _cell(value: Any, write: Callable[[Any], str], numeric: bool) -> str:
         key = repr(value).replace("inf", "Infinity") if isinstance(value, float) else value
         return f'<td class="n" data-v="{key}">{safe(write(value))}</td>'
     text = write(value)
-    return (
-        f"<td>{safe(text if len(text) <= MOST_CELL_CHARACTERS else text[:MOST_CELL_CHARACTERS] + '…')}</td>"
-    )
+    whole = isinstance(text, Markup) or len(text) <= MOST_CELL_CHARACTERS
+    return f"<td>{safe(text if whole else text[:MOST_CELL_CHARACTERS] + '…')}</td>"
