@@ -21,6 +21,7 @@ from .jobs.fusion import (
     fuse as fuse,
 )
 from .jobs.gwas.job import run as run
+from .jobs.gwas.locus import locus as locus
 from .jobs.gwas.study import Study as Study
 from .jobs.predict.job import predict as predict
 from .jobs.prioritize import prioritize as prioritize, random_search as random_search

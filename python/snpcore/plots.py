@@ -1,21 +1,17 @@
 """The report's plots, one function each. A `Plot` shows in a notebook, and `.save(path)` writes it."""
 
 from snpcore.biology.plots import consequences, enrichment, gene_regions, pathway_network
-from snpcore.jobs.gwas.plots import (
-    ancestry,
+from snpcore.jobs.gwas.plots.association import manhattan, p_values, qq, regional, stability
+from snpcore.jobs.gwas.plots.prediction import (
     baselines,
     calibration,
-    manhattan,
     mcc_curve,
     odds_ratios,
-    p_values,
-    qq,
+    predicted,
     roc,
-    sample_funnel,
     scores,
-    stability,
-    variant_funnel,
 )
+from snpcore.jobs.gwas.plots.quality import ancestry, sample_funnel, variant_funnel
 
 __all__ = [
     "ancestry",
@@ -29,7 +25,9 @@ __all__ = [
     "odds_ratios",
     "p_values",
     "pathway_network",
+    "predicted",
     "qq",
+    "regional",
     "roc",
     "sample_funnel",
     "scores",

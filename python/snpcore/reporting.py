@@ -15,6 +15,7 @@ from snpcore.charts import (
     network,
     number,
     qq,
+    regional,
     roc,
     scatter,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "network",
     "number",
     "qq",
+    "regional",
     "roc",
     "scatter",
 ]

@@ -1,8 +1,8 @@
 """Self-contained HTML pages and the SVG charts in them. Users' text is escaped wherever it goes."""
 
 from snpcore.charts.canvas import COLOURS, GREY, Plot
-from snpcore.charts.general import Series, bars, box_plot, dot_plot, histogram, roc, scatter
-from snpcore.charts.genomic import manhattan, qq
+from snpcore.charts.general import Series, bars, box_plot, dot_plot, estimates, histogram, roc, scatter
+from snpcore.charts.genomic import genome_rows, manhattan, qq
 from snpcore.charts.graphs import network
 from snpcore.charts.page import Page
 from snpcore.charts.regional import regional
@@ -18,6 +18,8 @@ __all__ = [
     "box_plot",
     "count",
     "dot_plot",
+    "estimates",
+    "genome_rows",
     "histogram",
     "manhattan",
     "network",

@@ -142,9 +142,7 @@ type Legend = Sequence[tuple[str, str] | Key]
 class Canvas:
     """An SVG drawing in pixels, under a title and a legend."""
 
-    def __init__(
-        self, title: str, height: float, *, wide: bool = False, legend: Legend = ()
-    ) -> None:
+    def __init__(self, title: str, height: float, *, wide: bool = False, legend: Legend = ()) -> None:
         self.title, self.wide, self.width = title, wide, FULL if wide else HALF
         self._parts: list[str] = []
         self._taken: list[tuple[float, float, float, float]] = []
@@ -288,7 +286,9 @@ class Chart(Canvas):
                 self.rule(self.left, y, self.right, y)
             tip, size = (None, LABEL) if lines == [whole] else (whole, LABEL - 1)
             for index, line in enumerate(lines):
-                self.text(self.left - 8, y + 4 + 11 * index - 5.5 * (len(lines) - 1), line, "end", size, tip=tip)
+                self.text(
+                    self.left - 8, y + 4 + 11 * index - 5.5 * (len(lines) - 1), line, "end", size, tip=tip
+                )
         self._x_ticks()
         self.rule(self.left, self.bottom, self.right, self.bottom, GREY)
         self.reserve(0, 0, self.left, self.height)

@@ -115,7 +115,7 @@ def roc(
     )
 
 
-def _rows(names: Sequence[object], grid: bool = False) -> Axis:
+def rows_axis(names: Sequence[object], grid: bool = False) -> Axis:
     """An axis that lists `names` from the top down, the first at 0."""
     ticks = [(float(row), str(name)) for row, name in enumerate(names)]
     return Axis(max(len(ticks), 1) - 0.4, -0.6, ticks, grid=grid)
@@ -133,7 +133,7 @@ def box_plot(
     """A box (quartiles and median) for each group, with whiskers to the last value within 1.5 IQR."""
     values = [part[np.isfinite(part)] for part in map(floats, groups.values())]
     x_axis = fit_axis([*values, [value for value, _ in v_lines]], x_label)
-    chart = Chart(title, x_axis, _rows(list(groups)), height=max(110 + 36 * len(values), 220), wide=wide)
+    chart = Chart(title, x_axis, rows_axis(list(groups)), height=max(110 + 36 * len(values), 220), wide=wide)
     chart.guides((), v_lines)
     for row, part in enumerate(values):
         if not len(part):
@@ -206,7 +206,7 @@ def bars(
     shown = notes if notes is not None else [number(int(v) if whole else v) for v in lengths.tolist()]
     x_axis = fit_axis([lengths, [v for v, _ in v_lines]], x_label, limits=x_limits, zero=True, whole=whole)
     room = 14 + 6.3 * max(map(len, shown), default=0)
-    chart = Chart(title, x_axis, _rows(names), height=90 + ROW * len(lengths), wide=wide, right=room)
+    chart = Chart(title, x_axis, rows_axis(names), height=90 + ROW * len(lengths), wide=wide, right=room)
     chart.guides((), v_lines)
     base = float(chart.x(max(x_axis.low, 0)))
     for row in np.flatnonzero(np.isfinite(lengths)).tolist():
@@ -214,6 +214,30 @@ def bars(
         fill = colours[row] if colours is not None else COLOURS[0]
         chart.add("rect", x=left, y=y - 8, width=right - left, height=16, rx=2, fill=fill)
         chart.text(right + 6, y + 4, shown[row], size=11, fill=INK, **HALO)
+    return chart.finish(caption)
+
+
+def estimates(
+    names: Sequence[object],
+    values: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    *,
+    title: str = "",
+    caption: str = "",
+    x_label: str = "",
+    wide: bool = False,
+) -> Plot:
+    """A forest plot: for each name, a dot at its value on a line from `low` to `high`."""
+    height = 100 + 1.5 * ROW * len(names)
+    x_axis = fit_axis([values, low, high], x_label)
+    chart = Chart(title, x_axis, rows_axis(names, grid=True), height=height, wide=wide)
+    for row, (x, left, right) in enumerate(zip(chart.x(values), chart.x(low), chart.x(high), strict=True)):
+        y = float(chart.y(row))
+        if np.isfinite(left + right):
+            chart.rule(left, y, right, y, COLOURS[0], stroke_width=2)
+        if np.isfinite(x):
+            chart.dot(x, y, 5.5, COLOURS[0], number(floats(values)[row]))
     return chart.finish(caption)
 
 
@@ -235,7 +259,7 @@ def dot_plot(
     x, area, shade = floats(values), floats(sizes), floats(shades)
     height = max(90 + ROW * len(x), 250)
     x_axis = fit_axis([x], x_label, zero=True)
-    chart = Chart(title, x_axis, _rows(names, grid=True), height=height, wide=wide, right=110)
+    chart = Chart(title, x_axis, rows_axis(names, grid=True), height=height, wide=wide, right=110)
     drawn = np.flatnonzero(np.isfinite(x + area + shade))
     if not len(drawn):
         return chart.finish(caption)

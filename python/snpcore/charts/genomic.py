@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from snpcore.charts.canvas import COLOURS, GRID, Axis, Chart, Floats, Plot, fit_axis, floats
-from snpcore.charts.general import MOST_SINGLE_POINTS
+from snpcore.charts.general import MOST_SINGLE_POINTS, ROW, rows_axis
 from snpcore.charts.text import shorten
 from snpcore.data.genome import GenomeMap
 
@@ -28,8 +28,9 @@ def _heights(frame: pl.DataFrame) -> Floats:
 class _Track:
     """The chromosomes end to end, each from its first variant to its last, then the unplaced."""
 
-    def __init__(self, variants: pl.DataFrame) -> None:
-        genome = GenomeMap(variants)
+    def __init__(self, *frames: pl.DataFrame) -> None:
+        place = pl.col("chrom").cast(pl.String), pl.col("pos").cast(pl.Int64)
+        genome = GenomeMap(pl.concat(frame.select(place) for frame in frames))
         self.names = [*genome.names, "unplaced"]
         self.block = np.where(genome.placed, genome.chromosome, len(genome.names))
         pos = genome.pos.astype(np.float64)
@@ -70,8 +71,7 @@ def manhattan(
     optional `label` is written beside the strongest of them, and its `tip` shows on hover.
     """
     frames = [variants] if marked is None else [variants, marked]
-    places = [frame.select(pl.col("chrom").cast(pl.String), pl.col("pos").cast(pl.Int64)) for frame in frames]
-    track, n = _Track(pl.concat(places)), variants.height
+    track, n = _Track(*frames), variants.height
     heights = np.concatenate([_heights(frame) for frame in frames])
     guides = [(float(minus_log10(p)), name) for p, name in h_lines]
     top = max([np.max(heights, initial=1.0, where=np.isfinite(heights)), *(value for value, _ in guides)])
@@ -103,6 +103,24 @@ def _mark(chart: Chart, marked: pl.DataFrame, x: Floats, y: Floats) -> None:
             chart.label(x[row], y[row], labels[row])
 
 
+def genome_rows(
+    genome: pl.DataFrame, marks: pl.DataFrame, names: Sequence[str], *, title: str = "", caption: str = ""
+) -> Plot:
+    """A row of dots along the genome for each of `names`.
+
+    `genome` has the `chrom` and `pos` of the chromosomes' ends, and `marks` has `chrom pos row marked tip`,
+    where `row` is one of the names.
+    """
+    marks = marks.filter(pl.col("row").is_in(names)).sort("marked", maintain_order=True)
+    track = _Track(genome, marks)
+    chart = Chart(title, track.axis, rows_axis(names, grid=True), height=90 + ROW * len(names), wide=True)
+    x, y = chart.x(track.along[genome.height :]), chart.y([names.index(name) for name in marks["row"]])
+    tips = marks["tip"].to_list() if marks.height <= MOST_SINGLE_POINTS else [None] * marks.height
+    for across, down, marked, tip in zip(x, y, marks["marked"], tips, strict=True):
+        chart.dot(across, down, 4, COLOURS[1] if marked else SHADES[0], tip)
+    return chart.finish(caption)
+
+
 def qq(
     p: ArrayLike, marked: ArrayLike = (), *, logged: bool = False, title: str = "QQ plot", caption: str = ""
 ) -> Plot:
@@ -119,9 +137,7 @@ def qq(
     special = heights(marked)
     low, high = (minus_log10(_order_quantile(ranks, n, z)) for z in (1.96, -1.96))
     x_axis = fit_axis([expected], "Expected −log₁₀ p", zero=True)
-    chart = Chart(
-        title, x_axis, fit_axis([observed, high, special], "Observed −log₁₀ p", zero=True)
-    )
+    chart = Chart(title, x_axis, fit_axis([observed, high, special], "Observed −log₁₀ p", zero=True))
     chart.path(chart.x(np.r_[expected, expected[::-1]]), chart.y(np.r_[low, high[::-1]]), fill=GRID)
     chart.diagonal()
     chart.cloud(chart.x(expected), chart.y(observed), 2.2, SHADES[0])

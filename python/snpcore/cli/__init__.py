@@ -18,6 +18,7 @@ from snpcore.base.errors import InputError
 COMMANDS = {
     "demo": "run a simulated study end to end",
     "run": "find the loci behind a trait, evaluate them and fit a model",
+    "locus": "plot one region of a study, condition on variants, and write its LD",
     "predict": "score new people with a saved model",
     "convert": "write any genotype input as PLINK .bed",
     "qc": "filter samples and variants",

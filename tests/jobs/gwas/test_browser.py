@@ -63,7 +63,7 @@ def test_a_strong_result(opened, width):
     with opened(study_report(study), width) as page:
         assert page.inner_text(".verdict strong") == study.verdict()[0]
         assert column(loci_table(page), "Variant") == study.loci["variant_id"].to_list()
-        assert page.locator("figure svg").count() == 13
+        assert page.locator("figure svg").count() == 13 + min(study.loci.height, 5)
         assert page.evaluate(CLIPPED_TEXT) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.click(".copyable button")

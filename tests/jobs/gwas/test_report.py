@@ -26,10 +26,13 @@ def test_the_verdict_comes_first_and_then_every_part():
     html = study_report(study)
     assert html.index(study.verdict()[0]) < html.index("<svg")
     assert sections(html) == [
+        "Study",
         "Quality control",
         "Association",
-        "Prediction",
         "Loci",
+        "Signals",
+        "Regions",
+        "Prediction",
         "Consequences",
         "Gene sets",
         "Pathway network",
@@ -70,7 +73,14 @@ def test_the_paper_method_has_its_own_figures():
 
 def test_a_study_without_evaluation_or_genes():
     study = snpcore.run(snpcore.simulate(200, 500, causal=2, chromosomes=1).cohort, folds=0)
-    assert sections(study_report(study)) == ["Quality control", "Association", "Loci", "Methods"]
+    assert sections(study_report(study)) == [
+        "Study",
+        "Quality control",
+        "Association",
+        "Loci",
+        "Regions",
+        "Methods",
+    ]
     for plot in (
         plots.roc,
         plots.calibration,

@@ -24,6 +24,7 @@ class Findings:
         signals: one row an independent signal, with its credible set. None if the method gives none.
         panel: the small model on the signals' variants, if there is one.
         related: the pairs of close relatives, if they were looked for.
+        design: `FID IID` and the covariates as the tests had them, one row for each sample that was kept.
     """
 
     loci: pl.DataFrame
@@ -36,3 +37,4 @@ class Findings:
     signals: pl.DataFrame | None = None
     panel: Model | None = None
     related: pl.DataFrame | None = None
+    design: pl.DataFrame | None = None

@@ -146,6 +146,8 @@ def run(
                 inflation = genomic_inflation(outcome.beta / outcome.se)
         metrics = {
             "method": method,
+            "trait": trait.name,
+            "kind": trait.kind,
             "n_cases": int(problem.y.sum()),
             "n_controls": int(len(problem.y) - problem.y.sum()),
             "n_variants": len(prepared.rows),

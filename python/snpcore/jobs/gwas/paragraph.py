@@ -1,29 +1,41 @@
 """A study's methods, as a paragraph to paste into a paper."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from snpcore.biology.report import annotation_methods, enrichment_methods
-from snpcore.charts.text import count, listed
+from snpcore.charts.text import listed
+from snpcore.jobs.gwas.findings import Findings
+from snpcore.jobs.gwas.verdict import barred
+from snpcore.jobs.gwas.wording import kind_of, method_of, trait_name
 
-if TYPE_CHECKING:
-    from snpcore.jobs.gwas.study import Study
+type Settings = dict[str, Any]
 
-PAPER = "Saha et al. (2021, doi 10.1101/2021.10.22.21265388)"
+_REMOVED_FOR = {
+    "no_status": "having no value of the trait",
+    "missing": "missing calls",
+    "sex_mismatch": "a sex mismatch",
+    "heterozygosity": "outlying heterozygosity",
+    "duplicate": "being duplicates",
+    "status_conflict": "being duplicates whose traits disagree",
+    "relative": "close kinship",
+}
 
 
-def methods_paragraph(study: Study) -> str:
-    options, metrics, biology = (
-        study.provenance["options"],
-        study.metrics,
-        study.biology if study.loci.height else None,
-    )
+def methods_paragraph(study: Findings) -> str:
+    options, metrics = study.provenance["options"], study.metrics
+    biology = study.biology if study.loci.height else None
     sentences = [
         f"Genotypes were analysed with snpcore {study.provenance['versions']['snpcore']} (seed "
-        f"{options['seed']}).",
+        f"{options['seed']}) for association with {trait_name(metrics)}"
+        f"{', whose values were replaced by their normal scores' * bool(metrics.get('rint'))}.",
         _quality(study, options),
+        "Quality control of people, kinship, ancestry and the whole-genome fit used a second set of genotypes."
+        * bool(options.get("fit_on")),
         f"Duplicate variants were merged, and those with r² ≥ {options['r2']:g} within "
         f"{options['window_kb']:g} kb were pruned by PageRank, leaving {metrics['n_representatives']:,}.",
-        _paper(metrics) if metrics["method"] == "paper" else _stable(metrics),
+        method_of(metrics).description(),
+        f"Effects are {kind_of(metrics).units}, for each copy of the effect allele.",
+        _liability(study, options),
         _evaluation(study, options),
         annotation_methods(biology.annotation) if biology else "",
         enrichment_methods(biology.enrichment) if biology and biology.enrichment else "",
@@ -31,69 +43,53 @@ def methods_paragraph(study: Study) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _quality(study: Study, options: dict[str, Any]) -> str:
-    hardy_weinberg = (
-        "Hardy-Weinberg departure" if options["hwe"] is None else f"Hardy-Weinberg p < {options['hwe']:g}"
-    )
-    variants = [
-        f"over {options['geno'] * 100:g}% missing calls",
-        f"minor allele frequency under {options['maf']:g}",
+def _variant_rules(options: Settings) -> list[str]:
+    """The filters of a study of format 1, which did not record them in words."""
+    geno, maf, hwe = options["geno"], options["maf"], options["hwe"]
+    return [
+        *[f"over {geno * 100:g}% missing calls"] * (geno < 1),
+        f"minor allele frequency under {maf:g}" if maf else "one allele only",
+        *["Hardy-Weinberg departure" if hwe is None else f"Hardy-Weinberg p < {hwe:g}"] * (hwe != 0),
     ]
-    variants += [hardy_weinberg] * (options["hwe"] != 0)
-    reasons = {
-        "no_status": "no status",
-        "missing": "missing calls",
-        "sex_mismatch": "a sex mismatch",
-        "heterozygosity": "outlying heterozygosity",
-        "duplicate": "being duplicates",
-        "relative": "close kinship",
-    }
+
+
+def _quality(study: Findings, options: Settings) -> str:
+    qc = study.metrics.get("qc")
+    rules = qc["rules"] if qc else {"variants": _variant_rules(options), "people": []}
+    screens = [f"{noun} with {listed(rules[noun], 'or')}" for noun in ("variants", "people") if rules[noun]]
     tally = dict(study.samples["fate"].value_counts().iter_rows())
-    people = [f"{tally[fate]:,} for {reason}" for fate, reason in reasons.items() if fate in tally]
-    metrics = study.metrics
-    return (
-        f"Of {study.variants.height:,} variants, those with {listed(variants, 'or')} were removed"
-        + (f"; of {study.samples.height:,} people, we removed {listed(people)}" if people else "")
-        + f". This left {metrics['n_variants']:,} variants in {metrics['n_cases']:,} cases "
-        f"and {metrics['n_controls']:,} controls."
-    )
-
-
-def _stable(metrics: dict[str, Any]) -> str:
-    fixed = [
-        *metrics["covariates"],
-        *([count(metrics["n_components"], "principal component")] if metrics["n_components"] else []),
+    fates = [
+        fate for fate in [*_REMOVED_FOR, *sorted(tally.keys() - {*_REMOVED_FOR, "kept"})] if fate in tally
     ]
-    control = metrics.get("genomic_control", 1)
-    scaled = f", genomic control by a factor of {control:.3f}," if control > 1 else ""
-    return (
-        f"An ensemble of sparse linear support vector machines, after {PAPER}, was fitted to subsamples and "
-        "blended with a dense model on out-of-bag people. Each variant was tested in a mixed model on "
-        f"genome-wide kinship{f', adjusted for {listed(fixed)}' if fixed else ''}, with the ensemble's "
-        f"prediction from the other chromosomes as an offset{scaled} "
-        "and a saddlepoint correction. Variants were clumped at r² 0.1, each lead was conditioned on "
-        "stronger ones, and loci were called at a Benjamini-Hochberg false discovery rate "
-        f"of {metrics['fdr']:g}."
+    people = [f"{tally[fate]:,} for {_REMOVED_FOR.get(fate, fate.replace('_', ' '))}" for fate in fates]
+    sentences = [
+        f"We removed {'; and '.join(screens)}." * bool(screens),
+        f"Of {study.samples.height:,} people, we left out {listed(people)}." * bool(people),
+        *(qc["notes"] if qc else ()),
+        barred(study),
+        f"This left {study.metrics['n_variants']:,} of {study.variants.height:,} variants, in "
+        f"{kind_of(study.metrics).people}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _liability(study: Findings, options: Settings) -> str:
+    if study.metrics.get("h2_liability") is None:
+        return ""
+    given = (
+        f"a prevalence of {options['prevalence']:g}" if options.get("prevalence") else "the given prevalence"
     )
+    return f"The heritability was put on the liability scale at {given}."
 
 
-def _paper(metrics: dict[str, Any]) -> str:
-    return (
-        f"Variants were ranked by bootstrapped linear support vector machines as in {PAPER}, and the "
-        f"{metrics['n_loci']:,} that gave the best cross-validated Matthews correlation on the training "
-        "people were kept. This selection does not control the rate of false findings."
-    )
-
-
-def _evaluation(study: Study, options: dict[str, Any]) -> str:
-    if study.metrics["auc"] is None:
+def _evaluation(study: Findings, options: Settings) -> str:
+    metrics = study.metrics
+    if metrics[kind_of(metrics).trait.measure] is None:
         return "Prediction was not evaluated."
-    if options["folds"]:
+    if options.get("folds"):
         plan = f"by {options['folds']}-fold cross-validation with families kept whole"
-    elif options["holdout"]:
-        plan = f"on {study.metrics['n_held_out']:,} people held out at random, with families kept whole"
+    elif options.get("holdout"):
+        plan = f"on {metrics['n_held_out']:,} people held out at random, with families kept whole"
     else:
-        plan = f"on {study.metrics['n_held_out']:,} people held out by a given split"
-    return (
-        f"Prediction was evaluated {plan}; variant selection and model fitting saw the training people only."
-    )
+        plan = f"on {metrics['n_held_out']:,} people held out by a given split"
+    return f"Prediction was evaluated {plan}; no model saw the trait of the people whom it scored."

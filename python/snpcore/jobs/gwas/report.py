@@ -1,156 +1,251 @@
 """A study's report, and its summary in a notebook."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import polars as pl
 
-from snpcore.biology.report import add_annotation, add_enrichment, enrichment_summary, show_table
-from snpcore.charts.page import Page
-from snpcore.charts.text import count, number
-from snpcore.jobs.gwas import plots
+from snpcore.biology.report import add_annotation, add_enrichment, enrichment_summary
+from snpcore.charts import Page, Plot
+from snpcore.charts.page import MOST_ROWS
+from snpcore.charts.text import listed, number
+from snpcore.data.traits import Binary, Quantitative
+from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.paragraph import methods_paragraph
+from snpcore.jobs.gwas.plots import association, prediction, quality
+from snpcore.jobs.gwas.tables import ALLELES, LOG_P, add_table, effects, first_few
+from snpcore.jobs.gwas.verdict import barred, tone, verdict
+from snpcore.jobs.gwas.wording import Metrics, interval, kind_of, method_of, trait_name
 from snpcore.results import provenance_facts, shown_inputs
 
-if TYPE_CHECKING:
-    from snpcore.jobs.gwas.study import Study
+REGIONAL_PLOTS = 5
 
-INFLATED = 1.2
-MOST_PROXIES = 3
+type Draw = Callable[[Findings], Plot]
 
 
-def study_report(study: Study) -> str:
-    """The text of report.html. A `note` in the study's provenance stands above the verdict."""
-    metrics, biology = study.metrics, study.biology
-    page = _opening(study)
-    page.section("Quality control", "What was read, what each step left, and how ancestry varies.")
-    page.plots(
-        [plots.variant_funnel(study), plots.sample_funnel(study)],
-        plots.ancestry(study) if study.samples["PC2"].count() else None,
-    )
-    page.section("Association")
-    control = metrics.get("genomic_control", 1)
-    if (inflation := (metrics["lambda_gc"] or 0) * control) > INFLATED:
-        state = "were inflated, and have been scaled down" if control > 1 else "are inflated"
-        page.note(
-            f"The tests {state} (λ = {inflation:.2f}). Many small effects can do that, and "
-            "so can ancestry, relatives or batches that differ between cases and controls."
-        )
-    page.plots(
-        plots.manhattan(study),
-        plots.qq(study),
-        plots.stability(study) if study.loci.height else plots.p_values(study),
-    )
-    if metrics["auc"] is not None:
-        _add_prediction(page, study)
-    if "paper" in metrics:
-        page.section(
-            "The paper's diagnostics",
-            "Shown as Saha et al. show them. Judge the model by its held-out people.",
-        )
-        page.plots(
-            plots.mcc_curve(study), plots.odds_ratios(study) if "log_dor" in metrics["paper"] else None
-        )
-    _add_loci(page, study, 2000)
-    if biology is not None and study.loci.height:
-        add_annotation(page, biology.annotation)
-        if biology.enrichment is not None:
-            add_enrichment(
-                page,
-                biology.enrichment,
-                "Each locus counts once, against the tested variants that it could have been.",
-            )
-    facts = provenance_facts(study.provenance, study.samples["IID"])
-    page.section("Methods").copyable(methods_paragraph(study)).facts(facts)
-    return page.html()
+def study_report(study: Findings, shared: bool = False) -> str:
+    """The text of `study_page`."""
+    return study_page(study, shared).html()
 
 
-def study_summary(study: Study) -> str:
+def study_page(study: Findings, shared: bool = False) -> Page:
+    """A study's report. A `note` in its provenance stands above the verdict.
+
+    No page names a participant or a folder. A `shared` one has no mark for any one person, and names no file.
+    """
+    page = _opening(study, shared)
+    _add_design(page, study)
+    _add_quality(page, study, shared)
+    _add_association(page, study)
+    _add_loci(page, study, MOST_ROWS)
+    _add_signals(page, study)
+    _add_regions(page, study, REGIONAL_PLOTS)
+    _add_prediction(page, study, shared)
+    _add_paper(page, study)
+    _add_biology(page, study)
+    return page.section("Methods").copyable(methods_paragraph(study)).facts(_provenance(study, shared))
+
+
+def study_summary(study: Findings) -> str:
     """The verdict, the Manhattan plot and the strongest loci, as HTML for a notebook."""
-    page = _opening(study).plots(plots.manhattan(study))
+    page = _opening(study, shared=False).plots(association.manhattan(study))
     _add_loci(page, study, 100)
+    _add_regions(page, study, 1)
     return page.notebook(860)
 
 
-def _opening(study: Study) -> Page:
-    metrics, found = study.metrics, study.loci.height
-    files = list(shown_inputs(study.provenance, study.samples["IID"]))
-    page = Page("Genome-wide association study", " · ".join([*files[:1], f"{metrics['method']} method"]))
+def _opening(study: Findings, shared: bool) -> Page:
+    metrics, biology = study.metrics, study.biology
+    files = [] if shared else list(shown_inputs(study.provenance, study.samples["IID"]))
+    subtitle = " · ".join([*files[:1], f"{kind_of(metrics).trait.kind} trait", f"{metrics['method']} method"])
+    page = Page(f"Genome-wide association study of {trait_name(metrics)}", subtitle)
     if note := study.provenance.get("note"):
         page.note(note)
-    headline, *details = study.verdict()
-    paper, predicts = metrics["method"] == "paper", (metrics["p_value"] or 1) < 0.05
-    tone: Literal["good", "plain", "warn"] = (
-        "warn" if paper and not predicts else "good" if found else "plain"
-    )
-    enrichment = study.biology.enrichment if study.biology is not None and found else None
-    page.verdict(headline, " ".join(details), enrichment_summary(enrichment) if enrichment else "", tone=tone)
-    cards: dict[str, object] = {
-        "Variants chosen" if paper else "Loci": (
-            found,
-            "no error control" if paper else f"false discovery rate {metrics['fdr']:g}",
-        )
-    }
-    if metrics["auc"] is not None:
-        cards["Held-out AUC"] = (f"{metrics['auc']:.3f}", _interval(metrics["auc_ci"]))
-    cards["Samples"] = (metrics["n_cases"] + metrics["n_controls"], count(metrics["n_cases"], "case"))
-    cards["Variants tested"] = (metrics["n_variants"], f"of {study.variants.height:,} read")
-    cards["Inflation λ"] = (metrics["lambda_gc"], "near 1 if tests are sound")
-    return page.cards(cards)
+    headline, *details = verdict(study)
+    enrichment = biology.enrichment if biology is not None and study.loci.height else None
+    enriched = enrichment_summary(enrichment) if enrichment else ""
+    return page.verdict(headline, " ".join(details), enriched, tone=tone(study)).cards(_cards(study))
 
 
-def _interval(ends: list[float]) -> str:
-    return f"95% interval {number(ends[0])} to {number(ends[1])}"
+def _estimate(metrics: Metrics, key: str, write: str = "{:.3f}") -> tuple[str, str]:
+    return write.format(metrics[key]), interval(metrics[f"{key}_ci"], write.format)
 
 
-def _add_prediction(page: Page, study: Study) -> None:
+def _cards(study: Findings) -> dict[str, object]:
     metrics = study.metrics
-    page.section("Prediction", "Every figure here comes from people whom the model never saw.")
-    page.cards(
+    kind, method = kind_of(metrics), method_of(metrics)
+    cards: dict[str, object] = {method.findings: (study.loci.height, method.error_control())}
+    if metrics.get("h2") is not None:
+        cards["Heritability h²"] = _estimate(metrics, "h2", "{:.2f}")
+    if metrics[kind.trait.measure] is not None:
+        cards[f"Held-out {kind.measure}"] = _estimate(metrics, kind.trait.measure)
+    return cards | {
+        "People": (int((study.samples["fate"] == "kept").sum()), f"of {study.samples.height:,} read"),
+        "Variants tested": (metrics["n_variants"], f"of {study.variants.height:,} read"),
+        "Inflation λ": (metrics["lambda_gc"], method.inflation),
+    }
+
+
+def _add_design(page: Page, study: Findings) -> None:
+    metrics = study.metrics
+    kind, method = kind_of(metrics), method_of(metrics)
+    values = study.samples.filter(pl.col("fate") == "kept")[kind.trait.column]
+    summary = kind.summary.format(mean=number(values.mean()), sd=number(values.std()))
+    page.section("Study").facts(
         {
-            "AUC gained from genotypes": (f"{metrics['auc_gain']:+.3f}", _interval(metrics["auc_gain_ci"])),
-            "Matthews correlation": (metrics["mcc"], _interval(metrics["mcc_ci"])),
-            "Diagnostic odds ratio": (metrics["dor"], _interval(metrics["dor_ci"])),
-            "Sensitivity": (
-                f"{metrics['sensitivity']:.0%}",
-                f"at a specificity of {metrics['specificity']:.0%}",
-            ),
+            "Trait": f"{trait_name(metrics)}, in {kind.people}{summary}",
+            "Effects": f"{kind.units}, for each copy of the effect allele",
+            "Covariates": listed(metrics["covariates"]) or "none",
+            "Ancestry": method.ancestry(),
+            "Relatives": method.relatives(),
         }
     )
-    page.plots(plots.roc(study), plots.calibration(study), plots.scores(study), plots.baselines(study))
 
 
-def _add_loci(page: Page, study: Study, most_rows: int) -> None:
-    loci, paper = study.loci, study.metrics["method"] == "paper"
-    page.section(
-        "Chosen variants" if paper else "Loci",
-        "Strongest first; a click on a heading sorts. The odds ratio and the model's weight are for each "
-        "copy of the first allele." * bool(loci.height),
+def _add_quality(page: Page, study: Findings, shared: bool) -> None:
+    page.section("Quality control", "What was read, and what each step left.")
+    page.table(quality.sample_flow(study))
+    for remark in filter(None, [barred(study), *study.metrics.get("qc", {}).get("notes", ())]):
+        page.text(remark)
+    funnels = [quality.variant_funnel(study), quality.sample_funnel(study)]
+    if quality.has_components(study) and not shared:
+        page.plots(funnels, quality.ancestry(study))
+    else:
+        page.plots(*funnels)
+
+
+def _add_association(page: Page, study: Findings) -> None:
+    page.section("Association")
+    if caution := method_of(study.metrics).caution():
+        page.note(caution)
+    last = association.stability if study.loci["stability"].count() else association.p_values
+    page.plots(association.manhattan(study), association.qq(study), last(study))
+
+
+def _add_loci(page: Page, study: Findings, most_rows: int) -> None:
+    loci, kind = association.own_tests(study, study.loci), kind_of(study.metrics)
+    lead = (
+        f"Strongest first; a click on a heading sorts. Effects are {kind.units}. They and the frequency are "
+        "of the first allele."
     )
-    proxies = pl.col("proxies").str.split(",")
-    more = pl.when(proxies.list.len() > MOST_PROXIES).then(
-        pl.format(" and {} more", proxies.list.len() - MOST_PROXIES)
-    )
+    page.section(method_of(study.metrics).findings, lead * bool(loci.height))
     table = loci.select(
         "variant_id",
         "chrom",
         "pos",
-        pl.format("{}/{}", "effect_allele", "other_allele").alias("alleles"),
-        pl.col("^genes$"),
-        pl.col("beta").exp().alias("odds_ratio"),
-        "weight",
-        "stability",
-        "p",
+        ALLELES,
+        "^genes$",
+        "frequency",
+        *effects(loci, kind),
+        LOG_P,
         "q",
-        proxies.list.head(MOST_PROXIES).list.join(",") + more.otherwise(pl.lit("")),
+        "^n_signals$",
+        "stability",
+        first_few("proxies"),
     )
     if study.biology is not None:
         known = study.biology.annotation.loci
         table = table.hstack(
             known.select(name for name in ("region", "element_class", "traits") if name in known)
         )
-    show_table(
-        page,
-        table,
-        most_rows,
-        "No locus was found. A cohort of this size may be too small for the effects that there are.",
+    empty = "No locus was found. A cohort of this size may be too small for the effects that there are."
+    add_table(page, table, {"effect": kind.effect}, most_rows=most_rows, empty=empty)
+
+
+def add_signal_table(page: Page, signals: pl.DataFrame, metrics: Metrics) -> None:
+    """The section of `signals`, which have `log10p` and `pip` too."""
+    kind = kind_of(metrics)
+    page.section(
+        "Signals",
+        "Independent signals, each with the probability that it is real. Its credible set is the fewest "
+        "variants that hold its cause with 95% probability, and PIP that of the one variant.",
     )
+    size = pl.col("credible_set").cast(pl.String).str.count_matches(",") + 1
+    table = signals.select(
+        "variant_id",
+        "locus",
+        "chrom",
+        "pos",
+        "probability",
+        "pip",
+        *effects(signals, kind),
+        LOG_P,
+        size.alias("set_size"),
+        first_few("credible_set", 10),
+    )
+    add_table(page, table, {"effect": kind.effect})
+
+
+def _add_signals(page: Page, study: Findings) -> None:
+    if study.signals is not None and study.signals.height:
+        add_signal_table(page, association.own_tests(study, study.signals), study.metrics)
+
+
+def _add_regions(page: Page, study: Findings, most: int) -> None:
+    placed = study.loci.filter(pl.col("pos") > 0, pl.col("beta").is_not_null())
+    leads = association.own_tests(study, placed.head(most)).drop_nulls("log10p")["variant_id"]
+    if len(leads):
+        page.section("Regions", "The strongest findings. `snpcore locus` shows any other place.")
+        page.plots(*(association.regional(study, lead) for lead in leads))
+
+
+def _at_threshold(metrics: Metrics) -> dict[str, object]:
+    return {
+        "Matthews correlation": _estimate(metrics, "mcc"),
+        "Diagnostic odds ratio": (metrics["dor"], interval(metrics["dor_ci"], number)),
+        "Sensitivity": (f"{metrics['sensitivity']:.0%}", f"at a specificity of {metrics['specificity']:.0%}"),
+    }
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """What one kind of trait adds to the section on prediction. Each person shows in the `personal` plots."""
+
+    personal: tuple[Draw, ...]
+    cards: Callable[[Metrics], dict[str, object]]
+
+
+_HELD_OUT = {
+    Binary.kind: _HeldOut((prediction.roc, prediction.scores), _at_threshold),
+    Quantitative.kind: _HeldOut((prediction.predicted,), lambda _: {}),
+}
+
+
+def _add_prediction(page: Page, study: Findings, shared: bool) -> None:
+    metrics, kind = study.metrics, kind_of(study.metrics)
+    key, parts = kind.trait.measure, _HELD_OUT[kind.trait.kind]
+    if metrics[key] is None:
+        return
+    cards: dict[str, object] = {
+        f"{kind.measure} gained from genotypes": _estimate(metrics, f"{key}_gain", "{:+.3f}")
+    }
+    if (panel := metrics.get(f"{key}_panel")) is not None:
+        cards[f"{kind.measure} of the panel"] = (f"{panel:.3f}", "the signals' variants alone")
+    plots = (*(() if shared else parts.personal), prediction.calibration, prediction.baselines)
+    page.section("Prediction", "Every figure here comes from people whose trait the model never saw.")
+    page.cards(cards | parts.cards(metrics)).plots(*(draw(study) for draw in plots))
+
+
+def _add_paper(page: Page, study: Findings) -> None:
+    figures = {"mcc_curve": prediction.mcc_curve, "log_dor": prediction.odds_ratios}
+    if plots := [draw(study) for key, draw in figures.items() if key in study.metrics.get("paper", {})]:
+        lead = "Shown as Saha et al. show them. Judge the model by its held-out people."
+        page.section("The paper's diagnostics", lead).plots(*plots)
+
+
+def _add_biology(page: Page, study: Findings) -> None:
+    if study.biology is None or study.loci.is_empty():
+        return
+    add_annotation(page, study.biology.annotation)
+    if study.biology.enrichment is not None:
+        lead = "Each locus counts once, against the tested variants that it could have been."
+        add_enrichment(page, study.biology.enrichment, lead)
+
+
+def _provenance(study: Findings, shared: bool) -> dict[str, object]:
+    """A shared page names no file, and of the options only numbers and switches: text may be a path."""
+    run = study.provenance
+    if shared:
+        options = {name: value for name, value in run["options"].items() if isinstance(value, int | float)}
+        run = run | {"options": options, "inputs": []}
+    return provenance_facts(run, study.samples["IID"])

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import polars as pl
 
-from snpcore.charts import Page, count
+from snpcore.charts import Page
 from snpcore.io.output import PathLike
+from snpcore.jobs.gwas.comparison import traits_page
 from snpcore.jobs.gwas.study import INDEX_FILES, Study
 from snpcore.results import Content, Format, Kind, Result, folder_names
 
@@ -14,12 +15,12 @@ _MEASURES = pl.Schema({"kind": pl.String, "n": pl.Int64, "h2": pl.Float64, "n_lo
 
 
 class Studies(Result, Mapping[str, Study]):
-    """A `Study` for each trait, by its name."""
+    """A `Study` for each trait, by its name. `failures` says why each other trait has none."""
 
     KIND = Kind(command="run", format=Format("snpcore-traits"), record=INDEX_FILES[0], files=Study.KIND.names)
 
-    def __init__(self, studies: Mapping[str, Study]) -> None:
-        self._studies = dict(studies)
+    def __init__(self, studies: Mapping[str, Study], failures: Mapping[str, str] | None = None) -> None:
+        self._studies, self.failures = dict(studies), dict(failures or {})
 
     def __getitem__(self, trait: str) -> Study:
         return self._studies[trait]
@@ -31,7 +32,12 @@ class Studies(Result, Mapping[str, Study]):
         return len(self._studies)
 
     def __repr__(self) -> str:
-        return "\n\n".join(f"{trait}\n{study}" for trait, study in self.items())
+        failed = {trait: f"Not analysed: {why}" for trait, why in self.failures.items()}
+        return "\n\n".join(f"{trait}\n{told}" for trait, told in (self._studies | failed).items())
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return {"failures": self.failures}
 
     @classmethod
     def folders(cls, traits: Iterable[str]) -> dict[str, str]:
@@ -63,15 +69,12 @@ class Studies(Result, Mapping[str, Study]):
         return {INDEX_FILES[1]: self.table, **studies}
 
     def page(self) -> Page:
-        page = Page("Genome-wide association studies", count(len(self), "trait"))
-        page.table(self.table, headers={"h2": "h²", "n_loci": "loci"})
-        for trait, folder in self.folders(self).items():
-            page.section(trait, f"Its report is {folder}/report.html.").verdict(*self[trait].verdict())
-        return page
+        return traits_page(self, self.folders(self), self.failures)
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
         """The studies in the folder of a run on several traits."""
         saved = cls.open(folder)
         rows = saved.table(INDEX_FILES[1]).select("trait", "folder").iter_rows()
-        return cls({trait: Study.load(saved.folder / name) for trait, name in rows})
+        studies = {trait: Study.load(saved.folder / name) for trait, name in rows}
+        return cls(studies, saved.metrics.get("failures"))

@@ -4,18 +4,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import polars as pl
+
 from snpcore.base.errors import InputError
 from snpcore.biology.interpretation import Interpretation
 from snpcore.biology.names import FILE_NAMES as BIOLOGY_FILES
+from snpcore.charts import Page
 from snpcore.io.output import PathLike
 from snpcore.jobs.gwas.findings import Findings
-from snpcore.jobs.gwas.report import study_report, study_summary
+from snpcore.jobs.gwas.report import study_page, study_summary
 from snpcore.jobs.gwas.verdict import verdict
 from snpcore.prediction.model import FILES as MODEL_FILES, Model
 from snpcore.results import Content, Format, Kind, Result, Saved, results_folder
 
 TABLES = {"loci": "loci.tsv", "variants": "variants.tsv.gz", "samples": "samples.tsv"}
-OPTIONAL_TABLES = {"signals": "signals.tsv", "related": "related.tsv"}
+OPTIONAL_TABLES = {"signals": "signals.tsv", "related": "related.tsv", "design": "design.tsv.gz"}
+# A large study's variants once more, in a file of which one region can be read without the rest.
+BY_REGION, LARGE = "variants.parquet", 100_000
 PANEL_FILES = ("panel.json", "panel.tsv")
 # What only a run on several traits writes, at the top of its folder.
 INDEX_FILES = ("traits.json", "traits.tsv")
@@ -29,6 +34,13 @@ def _from_format_1(saved: Saved) -> Saved:
     return replace(saved, metrics=metrics, types={TABLES["samples"]: {"fold": "String?"}})
 
 
+def scan_variants(saved: Saved) -> pl.LazyFrame:
+    """A saved study's variants. Of a large one, a query reads only the columns and regions that it needs."""
+    if (path := saved.path(BY_REGION)).is_file():
+        return pl.scan_parquet(path, glob=False)
+    return saved.table(TABLES["variants"]).lazy()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(Findings, Result):
     """What `run` found for one trait: the parts of `Findings`, which `save` writes and `load` reads back."""
@@ -40,6 +52,7 @@ class Study(Findings, Result):
         measures="metrics.json",
         files=(
             *(TABLES | OPTIONAL_TABLES).values(),
+            BY_REGION,
             *MODEL_FILES,
             *PANEL_FILES,
             *BIOLOGY_FILES,
@@ -54,8 +67,8 @@ class Study(Findings, Result):
         """The result in plain words: what was found, then how well the model predicts."""
         return verdict(self)
 
-    def html(self) -> str:
-        return study_report(self)
+    def page(self) -> Page:
+        return study_page(self)
 
     def _repr_html_(self) -> str:
         return study_summary(self)
@@ -82,6 +95,8 @@ class Study(Findings, Result):
 
     def write(self, folder: Path, prefix: str = "") -> None:
         super().write(folder)
+        if self.variants.height > LARGE:
+            self.variants.write_parquet(folder / BY_REGION, compression="lz4", row_group_size=LARGE)
         self.model.write(folder)
         if self.panel is not None:
             self.panel.write(folder, PANEL_FILES)

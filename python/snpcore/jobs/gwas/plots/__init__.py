@@ -1,0 +1,1 @@
+"""Plots of a study, as `snpcore.run` and `Study.load` return it."""

@@ -1,0 +1,66 @@
+"""Stretches of the genome around loci, and their tested variants, as plots and `locus` show them."""
+
+import numpy as np
+import polars as pl
+
+from snpcore.base.arrays import Array
+
+FLANK = 250_000  # base pairs; human LD seldom reaches farther
+# On a sparse map, where LD reaches much farther, a flank grows to hold this many variants.
+NEIGHBOURS = 25
+LONGEST_NAME = 24  # characters that fit beside a point
+
+TESTED = pl.col("p").is_not_null() & pl.col("fate").cast(pl.String).is_in(["kept", "duplicate", "proxy"])
+# A variant's id, or its place if the id is too long for a plot.
+SHORT_NAME = (
+    pl.when(pl.col("variant_id").str.len_chars() <= LONGEST_NAME)
+    .then("variant_id")
+    .otherwise(pl.format("{}:{}", "chrom", "pos"))
+)
+
+
+def tested(variants: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
+    """The variants with a test that counts, each with `log10p`, and `pip` and `r_lead`, which may be null."""
+    frame = variants.lazy()
+    absent = {
+        "log10p": -pl.col("p").log10(),
+        "pip": pl.lit(None, pl.Float64),
+        "r_lead": pl.lit(None, pl.Float64),
+    }
+    held = frame.collect_schema()
+    return frame.filter(TESTED).with_columns(
+        **{name: rule for name, rule in absent.items() if name not in held}
+    )
+
+
+def around(positions: Array, start: int, end: int) -> tuple[int, int]:
+    """The stretch from `start` to `end` with its flanks, given the sorted positions on its chromosome."""
+    before = positions[max(int(np.searchsorted(positions, start)) - NEIGHBOURS, 0)]
+    after = positions[min(int(np.searchsorted(positions, end, "right")) + NEIGHBOURS, len(positions)) - 1]
+    return max(min(start - FLANK, int(before)), 1), max(end + FLANK, int(after))
+
+
+def spans(loci: pl.DataFrame) -> pl.DataFrame:
+    """The loci with a `start` and an `end`, which for a lone variant are its position."""
+    return loci.with_columns(pl.coalesce(pl.col(f"^{side}$"), "pos").alias(side) for side in ("start", "end"))
+
+
+def nearest_locus(positions: Array, loci: pl.DataFrame) -> Array:
+    """For each position, the row of the nearest of one chromosome's `loci`; the first, if they tie."""
+    start, end = spans(loci).select("start", "end").to_numpy().T
+    return np.maximum(np.maximum(start - positions[:, None], positions[:, None] - end), 0).argmin(axis=1)
+
+
+def with_credible_sets(variants: pl.DataFrame, signals: pl.DataFrame | None) -> pl.DataFrame:
+    """`variants` with `set`, which numbers from 1 the credible sets that hold any of them."""
+    if signals is None:
+        return variants.with_columns(set=pl.lit(None, pl.UInt32))
+    members = (
+        signals.with_row_index("signal")
+        .select("signal", variant_id=pl.col("credible_set").cast(pl.String).str.split(","))
+        .explode("variant_id")
+        .join(variants, on="variant_id", how="semi", maintain_order="left")
+        .select("variant_id", set=pl.col("signal").rank("dense"))
+        .unique("variant_id", keep="first")
+    )
+    return variants.join(members, on="variant_id", how="left", maintain_order="left")
