@@ -79,3 +79,30 @@ def largest(values: NDArray[Any], most: int, run: int) -> _U32: ...
 def detect_keypoints(
     image: NDArray[np.float32], inside: NDArray[np.bool_], harris: int, hessian: int
 ) -> NDArray[np.float32]: ...
+
+COMPONENTS: int
+
+def gibbs_pass(
+    design: tuple[Store, NDArray[np.float32], NDArray[np.float32]] | NDArray[np.float32],
+    given: Any,
+    state: Any,
+    settings: Sequence[tuple[Sequence[float], Sequence[float], float, int]],
+    offset: int,
+    means: NDArray[np.float32],
+) -> NDArray[np.float32]: ...
+def sample_region(
+    z: NDArray[np.float32],
+    correlations: NDArray[np.float32],
+    spread: NDArray[np.float32],
+    mixture: tuple[Sequence[float], Sequence[float]],
+    draws: int,
+    seed: int,
+) -> NDArray[np.float32]: ...
+def refine_binary(
+    rows: NDArray[np.float32],
+    slopes: NDArray[np.float32],
+    tests: NDArray[np.float32],
+    risk: NDArray[np.float32],
+    residual: NDArray[np.float32],
+    covariates: NDArray[np.float32],
+) -> _F64: ...

@@ -17,14 +17,17 @@ pub mod ld;
 pub mod logistic;
 mod planes;
 pub mod portable;
+pub mod posterior;
 pub mod products;
 pub mod ranking;
 pub mod residual;
 pub mod rows;
 pub mod samples;
 pub mod simd;
+mod single;
 mod source;
 pub mod store;
+pub mod tails;
 
 pub use error::{Error, Result, Stop};
 pub use store::Genotypes;

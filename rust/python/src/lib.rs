@@ -6,6 +6,7 @@ mod arrays;
 mod formats;
 mod kernels;
 mod keypoints;
+mod posterior;
 mod products;
 mod runtime;
 mod store;
@@ -18,6 +19,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(products::largest, module)?)?;
     module.add_function(wrap_pyfunction!(keypoints::detect_keypoints, module)?)?;
     kernels::register(module)?;
+    posterior::register(module)?;
     runtime::register(module)?;
     let readers = PyModule::new(module.py(), "formats")?;
     formats::register(&readers)?;
