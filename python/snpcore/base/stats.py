@@ -1,5 +1,7 @@
 """Small statistical routines that several steps share. SciPy is loaded only by those that need it."""
 
+from statistics import NormalDist
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +23,11 @@ def log_two_sided_p(z: ArrayLike) -> Array:
     from scipy.special import log_ndtr
 
     return np.log(2) + log_ndtr(-np.abs(np.asarray(z, np.float64)))
+
+
+def z_of_p(p: float) -> float:
+    """The size of the normal deviate that has this two-sided p-value."""
+    return -NormalDist().inv_cdf(p / 2)
 
 
 def benjamini_hochberg(p: ArrayLike, tests: int | None = None) -> Array:

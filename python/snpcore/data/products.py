@@ -30,6 +30,10 @@ class Matrix(Protocol):
     def weighted_squares(self, weight: Array) -> Array: ...
     def dot(self, w: Array) -> Array: ...
     def gram(self) -> Array: ...
+    def band(self, width: int) -> Array: ...
+    def loaded(self) -> Self: ...
+    @property
+    def design(self) -> Any: ...
 
 
 def map_blocks[R](
@@ -107,6 +111,21 @@ class Standardized:
         """X·Xᵀ."""
         return total(map_blocks(self, Standardized._product, "X.Xt", label="Gram matrix"))
 
+    def band(self, width: int) -> Array:
+        """Variants × `width`: each one's correlation with those before it, nearest first, by best guesses."""
+        return _core.ld_band(self.genotypes.store, width)
+
+    def loaded(self) -> Self:
+        """The same matrix, in memory if that takes under a third of the budget."""
+        n, p = self.shape
+        fits = 3 * n * p < compute.memory_budget() * (1 if self.genotypes.has_dosages else 4)
+        return type(self)(self.genotypes.in_memory(), self.center, self.scale) if fits else self
+
+    @property
+    def design(self) -> Any:
+        """The matrix as the sampler takes it."""
+        return self.genotypes.store, *(np.ascontiguousarray(v, np.float32) for v in (self.center, self.scale))
+
 
 def total(parts: Iterator[Array]) -> Array:
     """The sum of one or more arrays, taken in order."""
@@ -159,3 +178,17 @@ class Dense:
 
     def gram(self) -> Array:
         return self.values.T @ self.values
+
+    def band(self, width: int) -> Array:
+        band, values = np.zeros((len(self.values), width), np.float32), self.values
+        unit = values * _inverse_root(np.sum(values**2, axis=1))[:, None]
+        for distance in range(1, min(width + 1, len(unit))):
+            band[distance:, distance - 1] = np.einsum("ij,ij->i", unit[distance:], unit[:-distance])
+        return band
+
+    def loaded(self) -> Self:
+        return self
+
+    @property
+    def design(self) -> Any:
+        return np.ascontiguousarray(self.values, np.float32)
