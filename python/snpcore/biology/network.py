@@ -16,6 +16,8 @@ from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GeneIds, keys
 from snpcore.io.tables import Source, Table, read_chunks, read_table
+from snpcore.options import keywords
+from snpcore.options.prioritize import NetworkReading
 
 log = logging.getLogger("snpcore")
 
@@ -85,21 +87,14 @@ class Network:
         return list(zip(inner.row.tolist(), inner.col.tolist(), inner.data.tolist(), strict=True))
 
 
-def read_network(
-    source: Source, *, protein_info: Source = None, ids: Source = None, min_score: float | None = None
-) -> Network:
+@keywords
+def read_network(source: Source, *, reading: NetworkReading) -> Network:
     """A network from a table of edges, a frame, or a list of (gene, gene) or (gene, gene, weight).
 
     "string" is the copy that `snpcore resources string` keeps. An edge listed twice, in either direction,
     keeps its largest weight.
-
-    Args:
-        protein_info: STRING's `protein.info` file, which names the proteins of its `protein.links` files.
-            It is found by itself if it lies beside them.
-        ids: a table that pairs gene symbols with other ids and aliases.
-        min_score: drops the edges of lower weight. For STRING's `combined_score` the default is 400, and
-            0.7 means 700.
     """
+    protein_info, ids, min_score = reading.protein_info, reading.ids, reading.min_score
     if isinstance(source, Network):
         return source
     if isinstance(source, list | tuple):

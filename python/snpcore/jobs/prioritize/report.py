@@ -7,7 +7,7 @@ import polars as pl
 
 from snpcore import charts as reporting
 from snpcore.charts import Page, Plot, count
-from snpcore.jobs.prioritize.model import DRAWS, LEAST_FOR_SVM
+from snpcore.jobs.prioritize.model import LEAST_FOR_SVM
 from snpcore.jobs.prioritize.validation import METHODS, TOP
 
 if TYPE_CHECKING:
@@ -27,6 +27,12 @@ _HEADERS = {
     "held_out_rank": "Rank when held out",
     "walk_rank": "Rank by random walk",
     "degree_rank": "Rank by degree",
+    "best_set": "Most enriched set",
+    "auc": "AUC",
+    "auc_ci": "95% interval",
+    f"recall_at_{TOP}": f"Share in the top {TOP}",
+    "auc_matched": "AUC among genes as well studied",
+    "auc_other_genes": "AUC against other diseases' genes",
 }
 
 
@@ -41,8 +47,10 @@ def verdict(ranking: Ranking) -> tuple[Literal["good", "plain", "warn"], list[st
     walk, degree = (baseline["auc"] for baseline in metrics["baselines"].values())
     figures = (
         f"Held-out AUC {metrics['auc']:.3f} (95% interval {low:.3f} to {high:.3f}); random walk {walk:.3f}, "
-        f"degree alone {degree:.3f}."
+        f"degree alone {degree:.3f}. Among genes that are as well studied it is {metrics['auc_matched']:.3f}."
     )
+    if (others := metrics["auc_other_genes"]) is not None:
+        figures += f" Against other diseases' genes it is {others:.3f}."
     if low <= 0.5:
         return "warn", [
             "Hidden known genes are found no better than by chance, so do not trust the ranking.",
@@ -93,12 +101,9 @@ def page(ranking: Ranking) -> Page:
     made.section("Known genes")
     if ranking.validation:
         figures = [{"Method": name, **ranking.validation.summary(method)} for method, name in _NAMES.items()]
-        made.plots(roc_plot(ranking)).table(
-            pl.DataFrame(figures).with_columns(
-                pl.Series("auc_ci", ["{:.3f} to {:.3f}".format(*f["auc_ci"]) for f in figures])
-            ),
-            headers={"auc": "AUC", "auc_ci": "95% interval", f"recall_at_{TOP}": f"Share in the top {TOP}"},
-        )
+        intervals = pl.Series("auc_ci", ["{:.3f} to {:.3f}".format(*f["auc_ci"]) for f in figures])
+        table = pl.DataFrame(figures).with_columns(intervals)
+        made.plots(roc_plot(ranking)).table(table.select(c for c in table if c.count()), headers=_HEADERS)
     ranks = dict.fromkeys(("held_out_rank", "walk_rank", "degree_rank"), "{:,.0f}".format)
     made.table(ranking.known_genes, headers=_HEADERS, formats=ranks, most_rows=500)
     if ranking.seeds.absent:
@@ -142,12 +147,14 @@ def _methods(ranking: Ranking) -> str:
         "with snpcore's version of SVM-RW (Du et al. 2021). Each gene was described by random walks from the "
         "known genes at three restart rates, by two spectral embeddings, and by its degree and clustering. "
     )
+    if sets := metrics["model"].get("sets"):
+        text += (
+            f"Gene sets ({', '.join(sets)}) added how many it shares with the known genes, how enriched in "
+            "them its sets are, and how many it has. "
+        )
     if metrics["n_known"] < LEAST_FOR_SVM:
         return text + "The known genes were too few for an SVM, so the z-scores of these had fixed weights."
-    text += (
-        f"A linear SVM on the z-scores of these, averaged over {DRAWS} draws of random negatives, was "
-        "blended with a fixed walk score."
-    )
+    text += "A linear SVM on the z-scores of these, against other genes at large, was blended with a fixed score."
     if ranking.validation is None:
         return text
     return (

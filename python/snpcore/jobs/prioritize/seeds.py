@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -22,10 +22,14 @@ _LOCUS_FILES = ("loci.tsv", "annotation.tsv")
 
 @dataclass(frozen=True)
 class Seeds:
-    """`locus` has each known gene's node, in order, and a number that the genes of one locus share."""
+    """`locus` has each known gene's node, in order, and a number that the genes of one locus share.
+
+    `others` are the nodes of other diseases' genes, which only the cross-validation looks at.
+    """
 
     locus: dict[int, int]
     absent: list[str]
+    others: list[int] = field(default_factory=list)
 
 
 def read_seeds(source: Source) -> tuple[list[list[str]], list[Path]]:
@@ -67,7 +71,7 @@ def _listed(loci: pl.DataFrame, name: str) -> list[list[str]]:
     return cells.str.extract_all(r"[^\s,;]+").to_list()
 
 
-def place_seeds(loci: list[list[str]], network: Network) -> Seeds:
+def place_seeds(loci: list[list[str]], network: Network, other_genes: Source = None) -> Seeds:
     """Finds the known genes in the network. Loci that share a gene become one."""
     names = list(dict.fromkeys(gene for genes in loci for gene in genes))
     node_of = dict(zip(names, network.find(names), strict=True))
@@ -93,7 +97,11 @@ def place_seeds(loci: list[list[str]], network: Network) -> Seeds:
         log.warning(
             "%d of %d known genes are not in the network: %s", len(absent), len(names), shown(absent, 10)
         )
-    return Seeds({node: min(locus[node]) for node in sorted(locus)}, absent)
+    listed = [] if other_genes is None else network.find(read_gene_list(other_genes))
+    others = sorted({node for node in listed if node is not None} - set(locus))
+    if other_genes is not None and not others:
+        raise InputError("--other-genes names no gene of the network but the known ones")
+    return Seeds({node: min(locus[node]) for node in sorted(locus)}, absent, others)
 
 
 def _advice(names: list[str], network: Network) -> str:

@@ -12,13 +12,13 @@ from scipy import sparse
 
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
-from snpcore.base.errors import InputError
 from snpcore.biology.network import Network
+from snpcore.jobs.prioritize.memberships import SET_FEATURES, Memberships
 
-CLOSENESS = ("visits", "near_lift", "middle_lift", "far_lift", "fine_community", "broad_community")
-FEATURES = (*CLOSENESS, "degree", "independent_degree", "clustering")
+CLOSENESS = ("visits", "root_visits", "near_lift", "middle_lift", "far_lift", "fine_community", "broad_community")
+STRUCTURE = ("degree", "independent_degree", "clustering")
 RESTARTS = (0.8, 0.5, 0.1)
-STEPS = 12
+STEPS = 12  # after which even a walk that seldom restarts has spread over its community
 HUB_DAMPING = 0.25
 DIMENSIONS = (256, 64)
 MOST_SUPPORT = 5
@@ -33,8 +33,6 @@ def random_walk(network: Network, starts: ArrayLike, restart: float = 0.5) -> Ar
     `starts` weighs the genes that it restarts from, and may have a column for each of several walks.
     A walk that starts at a gene with no neighbours goes back to p₀.
     """
-    if not 0.01 <= restart < 1:
-        raise InputError(f"--restart must be from 0.01 to under 1, not {restart}")
     home = np.asarray(starts, np.float64)
     home = home / home.sum(axis=0)
     step, visits, current = _transitions(network.adjacency), home.copy(), home
@@ -75,10 +73,10 @@ class Evidence:
 
 
 class Walker:
-    """All that the model needs of a network. It uses no label, so all folds and diseases can share it."""
+    """All that the model needs of a network and gene sets. It uses no label, so all folds can share it."""
 
-    def __init__(self, network: Network, seed: int = 1) -> None:
-        self.network = network
+    def __init__(self, network: Network, seed: int = 1, sets: Memberships | None = None) -> None:
+        self.network, self.sets = network, sets
         degree = np.maximum(network.degree, 1)
         # An edge between two hubs says less than one between two genes with few partners.
         damped = _scaled(network.adjacency, degree**-HUB_DAMPING)
@@ -94,6 +92,16 @@ class Walker:
         self._structure = np.array(
             [np.log(degree), np.log1p(network.degree * (1 - clustering) ** 2), clustering]
         )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns of `features`."""
+        return (*CLOSENESS, *STRUCTURE, *(SET_FEATURES if self.sets else ()))
+
+    @property
+    def fame(self) -> Array:
+        """How well studied each gene is: the log of its degree, plus the log of its number of sets."""
+        return np.log1p(self.network.degree) + (np.log1p(self.sets.count) if self.sets else 0)
 
     def evidence(self, groups: Sequence[Array]) -> list[Evidence]:
         """The evidence of each group of known genes, which depends on no other group."""
@@ -128,12 +136,12 @@ class Walker:
         return Evidence(nodes, totals, *_closest(np.broadcast_to(nodes, current.shape), lifts[1]))
 
     def features(self, evidence: Sequence[Evidence]) -> Array:
-        """Genes × `FEATURES` as z-scores, when the genes of `evidence` are the known ones."""
+        """Genes × `names` as z-scores, when the genes of `evidence` are the known ones."""
         known = np.zeros(self.network.n_genes, bool)
         known[np.concatenate([part.nodes for part in evidence])] = True
         means = sum(part.totals for part in evidence) / np.maximum(known.sum() - known, 1)
-        visits = np.log(means[:1] * len(known) + 1e-5)
-        return _z_scores(np.vstack([visits, means[1:], self._structure]), ~known).T
+        rows = [np.log(means[0] * len(known) + 1e-5), np.sqrt(means[0]), *means[1:], *self._structure]
+        return _z_scores(np.array([*rows, *(self.sets.features(known) if self.sets else ())]), ~known).T
 
 
 def _z_scores(values: Array, reference: Array) -> Array:
