@@ -8,3 +8,4 @@ from .genes import read_genes as read_genes
 from .interpretation import Interpretation as Interpretation, References as References, interpret as interpret
 from .pathways import PathwayNetwork as PathwayNetwork, pathway_network as pathway_network
 from .references import read_references as read_references
+from .network import Network as Network, read_network as read_network

@@ -208,8 +208,8 @@ def _from_columns(table: Table) -> pl.DataFrame:
 def chromosomes(table: Table, column: str) -> pl.Series:
     """A column of chromosome names. pandas writes 1 as 1.0 in a column with a gap."""
     names = table.frame[column]
-    floats = [name for name in names.unique().drop_nulls() if re.fullmatch(r"\d\d?\.0", name)]
-    return names.replace({name: name[:-2] for name in floats}) if floats else names
+    floats = [name for name in names.unique().drop_nulls() if re.fullmatch(r"\d{1,3}[.,]0+", name)]
+    return names.replace({name: name.rstrip("0")[:-1] for name in floats}) if floats else names
 
 
 def _from_ids(ids: list[str]) -> pl.DataFrame:

@@ -101,7 +101,7 @@ def test_frequencies_of_the_wrong_allele_stop_the_run_unless_allowed(run, study,
     ("options", "message"),
     [
         ("--peqtl-smr 0", "--peqtl-smr must be"),
-        ("--cis-wind nan", "--cis-wind must be"),
+        ("--cis-wind nan", "wind must be"),
         ("--ld-lower-limit 0.95", "under --ld-upper-limit"),
         ("--heidi-max-m 2", "at least --heidi-min-m"),
         ("--gene NOPE", "names none"),

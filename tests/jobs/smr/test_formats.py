@@ -34,9 +34,22 @@ GWAS_LAYOUTS = {
     "x.regenie": "CHROM=chrom GENPOS=pos ID=SNP ALLELE0=A2 ALLELE1=A1 A1FREQ=freq BETA=b SE=se LOG10P=log10p",
     "saige.txt": "MarkerID=SNP Allele1=A2 Allele2=A1 AF_Allele2=freq BETA=b SE=se p.value=p",
     "metal.txt": "MarkerName=SNP Allele1=small_A1 Allele2=small_A2 Effect=b StdErr=se",
+    "saige_counts.txt": "CHR=chrom POS=pos Allele1=A2 Allele2=A1 AC_Allele2=n BETA=b SE=se",
+    "saige_bare.txt": "SNPID=SNP Allele1=A2 Allele2=A1 BETA=b SE=se p.value=p",
+    "saige_flags.txt": "ID=SNP Allele1=A2 Allele2=A1 BETA=b SE=se Is.SPA=TEST",
+    "alleles_by_number.ma": "SNP Allele1=A1 Allele2=A2 maf=NA b se p n",
+    "tested.txt": "SNP REF ALT Tested_Allele=small_A1 af_alt BETA=b SE=se",
+    "coded.txt": "SNP Allele1=REF Allele2=ALT coded-allele=A1 AF_Allele2=af_alt BETA=b SE=se",
+    "gemma.assoc.txt": "chr=chrom rs=SNP ps=pos allele1=A1 allele0=A2 af=freq beta=b se p_score=p",
+    "bolt.txt": "SNP CHR=chrom BP=pos GENPOS=freq ALLELE1=A1 ALLELE0=A2 A1FREQ=freq BETA=b SE=se P_BOLT_LMM=p",
+    "finngen.gz": "#chrom=chrom pos ref=A2 alt=A1 rsids=two_ids mlogp=log10p beta=b sebeta=se af_alt=freq",
+    "two_ids_unplaced.txt": "rsids=two_ids ref=A2 alt=A1 beta=b sebeta=se",
+    "float_chromosomes.txt": "CHR=float_chrom POS=pos A1 A2 BETA=b SE=se",
+    "export/sumstats.tsv.gz": f"{SSF} beta=b standard_error=se effect_allele_frequency=freq "
+    "neg_log_10_p_value=log10p rsid=NA variant_id=place info=freq n",
     "ids_are_places.txt": "SNP=place A1 A2 beta=b se",
     "results/variants.tsv.gz": "variant_id=SNP chrom pos effect_allele=A1 other_allele=A2 fate=TEST "
-    "tag_id=some_ids frequency=freq beta=b se p n",
+    "tag_id=some_ids frequency=freq beta=b se p log10p pip=freq info=freq n",
 }
 GTEX = "phenotype_id=Probe variant_id=coded tss_distance slope=b slope_se=SE"
 EQTL_LAYOUTS = {
@@ -67,6 +80,9 @@ def as_gwas(gwas, layout):
         ALT=pl.max_horizontal("A1", "A2"),
         TEST=pl.lit("ADD"),
         NA=None,
+        two_ids=pl.when(c("pos") % 6000 > 0).then("SNP").otherwise(pl.format("rs9{}1,{}", "pos", "SNP")),
+        float_chrom=c("chrom").cast(float),
+        af_alt=pl.when(c("A1") > c("A2")).then("freq").otherwise(1 - c("freq")),
     )
     return laid_out(derived, layout)
 
@@ -160,6 +176,39 @@ def test_a_gwas_of_z_scores(study, prefix, truth):
     assert_same(snpcore.smr(table, prefix, prefix).table, truth)
 
 
+def test_metals_default_output_has_z_scores_and_no_frequency(gwas, prefix, truth, cli, tmp_path):
+    z = c("b") / c("se")
+    table = gwas.select(MarkerName="SNP", Allele1="A1", Allele2="A2", Weight=c("n") - z**2, Zscore=z)
+    assert_same(snpcore.smr(table, prefix, prefix).table, truth)
+    files = ("--gwas-summary", saved(table, tmp_path / "m.tbl"), "--beqtl-summary", prefix)
+    assert "m.tbl: the effect allele is column Allele1" in cli("smr", *files, "--heidi-off", "--out", tmp_path / "x")[2]
+
+
+def test_numbered_alleles_of_no_known_program_need_the_option(gwas, prefix, truth):
+    table = as_gwas(gwas, "SNP Allele1=A2 Allele2=A1 BETA=b SE=se")
+    with pytest.raises(InputError, match="METAL counts Allele1 and SAIGE counts Allele2"):
+        snpcore.smr(table, prefix, prefix)
+    assert_same(snpcore.smr(table, prefix, prefix, effect_allele="Allele2").table, truth)
+
+
+def test_a_renamed_variant_and_a_second_alt_with_the_same_id_are_found_by_position(gwas, prefix, truth):
+    tops = c("SNP").is_in(truth["topSNP"].implode())
+    renamed = gwas.with_columns(SNP=pl.when(tops).then(c("SNP") + "77").otherwise("SNP"))
+    second_alt = pl.concat([gwas.filter(tops).with_columns(A1=pl.lit("AAT"), b=9.0), gwas])
+    for table in (renamed, second_alt):
+        assert_same(snpcore.smr(table, prefix, prefix).table, truth)
+
+
+def test_a_folder_of_several_traits(gwas, prefix, truth, tmp_path):
+    for name, sign in {"HDL": 1, "LDL": -1}.items():
+        table = as_gwas(gwas.with_columns(c("b") * sign), GWAS_LAYOUTS["results/variants.tsv.gz"])
+        saved(table, tmp_path / name / "variants.tsv.gz")
+    (tmp_path / "traits.tsv").write_text("trait\nHDL\nLDL\n")
+    table = snpcore.smr(tmp_path, prefix, prefix).table
+    assert_same(table.filter(trait="HDL"), truth)
+    assert_same(table.filter(trait="LDL").with_columns(-c("b_SMR")), truth)
+
+
 def test_a_table_read_in_pieces(study, prefix, truth, tmp_path, monkeypatch):
     monkeypatch.setattr(columns, "read_chunks", partial(columns.read_chunks, chunk_bytes=50_000))
     path = saved(swapped(study.query(), "Freq"), tmp_path / "q.txt")
@@ -209,18 +258,22 @@ def test_damaged_besd_files_are_refused(study, tmp_path, layout, suffix, damage,
         snpcore.smr(study.ma(), tmp_path / "s", heidi_off=True)
 
 
-def test_the_other_strand_is_dropped_by_id_and_mended_on_request(gwas, prefix, truth):
-    flipped = gwas.with_columns(
+@pytest.mark.parametrize("placed", [False, True])
+def test_a_file_on_the_other_strand_is_mended_unless_matched_by_id(gwas, prefix, truth, placed):
+    whole = gwas.with_columns(c("A1", "A2").replace(COMPLEMENT)).drop([] if placed else ["chrom", "pos"])
+    assert_same(snpcore.smr(whole, prefix, prefix).table, truth)
+    by_id = snpcore.smr(whole, prefix, prefix, match="id", diff_freq=1).counts["gwas"]
+    assert by_id["GWAS: with other alleles"] == whole.filter(c("A1").replace(COMPLEMENT) != c("A2")).height
+    assert sum(by_id.values()) == 2 * by_id["eQTL variants"]
+
+
+def test_mixed_strands_turn_no_effect_round(study, gwas, prefix):
+    mixed = gwas.drop("freq").with_columns(
         pl.when(c("pos") % 15_000 == 0).then(c(a).replace(COMPLEMENT)).otherwise(a) for a in ("A1", "A2")
     )
-    by_id = snpcore.smr(flipped, prefix, prefix).counts["gwas"]
-    assert (
-        by_id["GWAS: with other alleles"]
-        == flipped.filter(c("pos") % 15_000 == 0, c("A1").replace(COMPLEMENT) != c("A2")).height
-    )
-    assert sum(by_id.values()) == 2 * by_id["eQTL variants"]
-    whole = gwas.with_columns(c("A1", "A2").replace(COMPLEMENT))
-    assert_same(snpcore.smr(whole, prefix, prefix, match="position").table, truth)
+    matched = snpcore.smr(mixed, prefix, prefix).traits["gwas"].tests.gwas
+    assert matched.used.sum() == gwas.filter(c("A1").replace(COMPLEMENT) != c("A2")).height
+    np.testing.assert_allclose(matched.beta[matched.used], study.gwas_beta[matched.used])
 
 
 def test_another_build_matches_by_id_and_without_ids_is_refused(gwas, prefix, truth):
@@ -328,6 +381,30 @@ def test_plinks_own_output(study, prefix, peer, tmp_path, program, test, ending)
     z = [np.corrcoef(study.dosages[row], status)[0, 1] * np.sqrt(300) for row in rows]
     assert table.height == 24
     np.testing.assert_allclose(table["b_GWAS"] / table["se_GWAS"], z, rtol=0.12, atol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("program", "command", "file"),
+    [
+        ("gemma", "-bfile {0} -p {1}.y -lm 4 -outdir {1} -o g", "{1}/g.assoc.txt"),
+        ("bolt", "--bfile {0} --phenoFile {1}.phe --phenoCol y --statsFile {1}.txt --verboseStats", "{1}.txt"),
+        ("plink2", "--bfile {0} --pheno {1}.phe --glm allow-no-covars --out {1}", "{1}.y.glm.linear"),
+    ],
+)
+def test_effects_of_other_programs_are_the_slopes_on_the_eqtls_allele(study, prefix, peer, tmp_path, program, command, file):
+    y, out = study.dosages[50] + np.random.default_rng(0).normal(size=300), tmp_path / "p"
+    Path(f"{out}.y").write_text("".join(f"{value}\n" for value in y))
+    Path(f"{out}.phe").write_text("FID IID y\n" + "".join(f"p{k} p{k} {value}\n" for k, value in enumerate(y)))
+    peer(program, *command.format(prefix, out).split())
+    table = snpcore.smr(file.format(prefix, out), prefix, prefix).table
+    slopes = [np.polyfit(study.dosages[int(name[2:]) - 100], y, 1)[0] for name in table["topSNP"]]
+    assert table.height == 24
+    np.testing.assert_allclose(table["b_GWAS"], slopes, atol=1e-4)
+
+
+def test_regenies_own_output_counts_allele1(data):
+    (gwas,) = read_gwas(data / "regenie/test_bin_out_firth_Y1.regenie", "y")
+    assert gwas.variants.row(0)[:8] == ("1", 1, "1", "1", "2", 0.214575, 0.0775674, 0.230001)
 
 
 def test_real_files_of_each_kind(data):

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from snpcore.base.errors import InputError
+from snpcore.biology.variants import chromosomes
 from snpcore.io.tables import Table, read_table
 from snpcore.jobs.smr.qtl import Effects, Qtl
 
@@ -112,7 +113,7 @@ def _index(path: Path, least: int, layout: str) -> tuple[Table, list[str]]:
 def _variants(path: Path) -> pl.DataFrame:
     table, (chrom, variant_id, _, pos, a1, a2, *rest) = _index(path, 6, "chr SNP cM bp A1 A2 [freq]")
     frame = table.frame.select(
-        chrom=chrom,
+        chrom=chromosomes(table, chrom),
         pos=table.integers(pos),
         variant_id=variant_id,
         a1=pl.col(a1).str.to_uppercase(),
@@ -125,4 +126,4 @@ def _variants(path: Path) -> pl.DataFrame:
 def _probes(path: Path) -> pl.DataFrame:
     table, (chrom, probe_id, _, pos, *rest) = _index(path, 4, "chr probe cM bp gene strand")
     gene = table.text(rest[0]) if rest else pl.lit(None, pl.String)
-    return table.frame.select(probe_id=probe_id, chrom=chrom, pos=table.integers(pos), gene=gene)
+    return table.frame.select(probe_id=probe_id, chrom=chromosomes(table, chrom), pos=table.integers(pos), gene=gene)

@@ -10,32 +10,39 @@ from scipy.special import ndtri_exp
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.base.stats import Z_95
-from snpcore.io.tables import Source, Table, read_chunks, read_table, shown
+from snpcore.biology.variants import chromosomes
+from snpcore.io.tables import Source, Table, read_chunks, read_table
+
+_COUNTED = ("effect", "eff", "tested", "test", "assessed", "coded", "counted")
+_UNCOUNTED = ("other", "non_effect", "non_tested", "non_coded", "baseline")
+_SAYS_EFFECT = [*(f"{word}_allele" for word in _COUNTED), *(f"allele_{word}" for word in _COUNTED), "EA"]
+# Allele1 and Allele2 are the one pair that programs use in opposite ways. Its other columns tell which.
+_SAIGE = "AF_Allele2 AC_Allele2 p.value.NA Is.SPA Is.SPA.converge imputationInfo MissingRate varT MarkerID"
+_METAL = "MarkerName Freq1 Effect StdErr Zscore Direction"
+_FREQUENCY_OF = {"ALT": "af_alt ALT_FREQ ALT_FREQS ALT_AF AAF", "Allele2": "AF_Allele2"}
 
 # Within a row, the earliest name that a table has is taken.
 NAMES = {
     "variant_id": "rsid rsids hm_rsid rs_id_dbSNP155_GRCh38p13 rs_id_dbSNP151_GRCh38p7 SNP MarkerName "
-    "variant_id ID SNPID MarkerID marker variant",
+    "rs variant_id ID SNPID MarkerID marker variant",
     "chrom": "chrom chr chromosome SNPChr",
-    "pos": "pos bp position base_pair_location SNPPos GENPOS",
-    "a1": "effect_allele EA AssessedAllele A1 Allele1 ALT",
-    "a2": "other_allele non_effect_allele NEA OA OMITTED A2 Allele0 Allele2 AX",
-    "reference": "REF",
-    "frequency": "effect_allele_frequency EAF freq frq frequency A1_FREQ Freq1 FREQ_EFFECT AF AF1 af_alt "
-    "AF_Allele2",
+    "pos": "pos bp position base_pair_location SNPPos ps GENPOS",
+    "a1": " ".join([*_SAYS_EFFECT, "A1 Allele1 ALT"]),
+    "a2": " ".join([*(f"{word}_allele" for word in _UNCOUNTED), "NEA OA OMITTED A2 Allele0 AX"]),
+    "frequency": "effect_allele_frequency EAF Freq_Tested_Allele freq frq frequency A1_FREQ Freq1 FREQ_EFFECT AF AF1",
     "beta": "beta b slope effect log_odds logOR",
     "ratio": "odds_ratio OR hazard_ratio",
     "se": "se standard_error slope_se LOG(OR)_SE StdErr sebeta",
     "z": "Zscore z Z_STAT T_STAT STAT",
-    "lower": "ci_lower L95",
-    "upper": "ci_upper U95",
-    "p": "p p_value pval pval_nominal P_BOLT_LMM P_BOLT_LMM_INF",
+    "lower": "ci_lower L95 LCI_Effect",
+    "upper": "ci_upper U95 UCI_Effect",
+    "p": "p p_value pval pval_nominal P_BOLT_LMM P_BOLT_LMM_INF P_LINREG p_wald p_lrt p_score",
     "log_p": "neg_log_10_p_value NEG_LOG10_P LOG10P mlogp nlog10p LP",
-    "n": "n NrSamples OBS_CT NMISS sample_size",
+    "n": "n NrSamples OBS_CT NMISS sample_size TotalSampleSize N_total Weight",
     "test": "TEST",
 }
 ALIASES = {role: names.split() for role, names in NAMES.items()}
-KNOWN = [name for names in ALIASES.values() for name in names]
+KNOWN = " ".join([*NAMES.values(), *_FREQUENCY_OF.values(), _SAIGE, _METAL, "REF Allele2"]).split()
 
 _PARQUET_ROWS = 1 << 20
 _PLACE_IN_ID = r"^(?P<chrom>[A-Za-z0-9]+)[:_](?P<pos>[0-9]+)(?:[:_](?P<ref>[ACGT]+)[:_](?P<alt>[ACGT]+))?"
@@ -65,40 +72,66 @@ def numbers(table: Table, role: str) -> Array | None:
     return None if column is None else table.numbers(column).to_numpy()
 
 
-def variants_of(table: Table) -> pl.DataFrame:
-    """`chrom pos variant_id a1 a2 frequency`, where `a1` is the effect allele. What is not given is null.
+def effect_column(table: Table) -> str | None:
+    """The column of the allele that effects count, by the custom of the program that wrote the table."""
+    column, second = find(table, "a1"), table.find("Allele2")
+    if second is None or column != table.find("Allele1"):
+        return column
+    if table.find(*_SAIGE.split()[:2]):
+        return second
+    if table.find(*_METAL.split()):
+        return column
+    if table.find(*_SAIGE.split()) or "p.value" in table.columns:
+        return second
+    if column is None or find(table, "frequency"):  # the check of frequencies stops a wrong reading
+        return column
+    raise InputError(
+        f"{table.name}: METAL counts {column} and SAIGE counts {second}, and no other column tells which "
+        "wrote this; rename the counted one effect_allele, or for a GWAS give --effect-allele"
+    )
+
+
+def _other_alleles(table: Table, effect: str) -> pl.Series | None:
+    """A column that holds them, or else whichever of a pair of columns is not the effect allele."""
+    if (column := find(table, "a2")) not in (None, effect):
+        return table.frame[column]
+    for names in (("REF", "ALT"), ("Allele1", "Allele2"), ("A1", "A2"), ("Allele1", "Allele0")):
+        first, second = map(table.find, names)
+        if first and second:
+            return table.frame[second].zip_with(_same(table, effect, first), table.frame[first])
+    return table.frame[column] if (column := table.find("REF")) not in (None, effect) else None
+
+
+def _same(table: Table, one: str, other: str) -> pl.Series:
+    return (table.frame[one].str.to_uppercase() == table.frame[other].str.to_uppercase()).fill_null(False)
+
+
+def variants_of(table: Table, effect: str | None) -> pl.DataFrame:
+    """`chrom pos variant_id a1 a2 frequency`, where `a1` is the column `effect`. What is not given is null.
 
     An id such as GTEx's `chr1_942934_G_C_b38` supplies a place and alleles that have no columns.
     """
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    ids, chrom, a1, a2, reference = (
-        table.frame[column] if (column := find(table, role)) else None
-        for role in ("variant_id", "chrom", "a1", "a2", "reference")
-    )
+    ids = table.frame[column] if (column := find(table, "variant_id")) else None
+    chrom = chromosomes(table, column) if (column := find(table, "chrom")) else None
     pos = table.integers(column) if (column := find(table, "pos")) else None
     if ids is None and (chrom is None or pos is None):
         fix = "add SNP or rsid, or chr and pos" if table.has_header else "add a header line"
         raise InputError(f"{table.name}: no column names or places the variants; {fix}")
-    if table.find("AF_Allele2"):  # SAIGE alone counts its second allele
-        a1, a2 = a2, a1
-    if a2 is None and a1 is not None and reference is not None:
-        alternative = table.frame[column] if (column := table.find("ALT")) else nothing
-        a2 = alternative.zip_with((a1 == reference).fill_null(False), reference)
+    a1, a2 = (table.frame[effect], _other_alleles(table, effect)) if effect else (None, None)
     if chrom is None or pos is None or a1 is None:
         coded = table.frame[
             table.find("variant_id", "variant") or find(table, "variant_id") or table.columns[0]
         ]
+        if not coded.str.contains_any([":", "_"]).any():  # spares rsIDs the slow pattern
+            coded = nothing
         parts = coded.str.extract_groups(_PLACE_IN_ID).struct.unnest()
         if chrom is None or pos is None:
             chrom, pos = parts["chrom"], parts["pos"].cast(pl.Int64, strict=False)
         if a1 is None and table.find("slope"):  # only GTEx and tensorQTL promise that ALT is counted
             a1, a2 = parts["alt"], parts["ref"]
     if a1 is None or (len(table) and a1.null_count() == len(table)):
-        raise InputError(
-            f"{table.name}: no column gives the effect allele; name it {shown(ALIASES['a1'][:4])}"
-        )
-    if table.find("base_pair_location"):  # GWAS-SSF's own numbering
-        chrom = chrom.replace({"23": "X", "24": "Y", "25": "MT"})
+        raise InputError(f"{table.name}: no column gives the effect allele; name it effect_allele, EA or A1")
     frame = pl.DataFrame(
         {
             "chrom": chrom,
@@ -106,7 +139,7 @@ def variants_of(table: Table) -> pl.DataFrame:
             "variant_id": nothing if ids is None else ids,
             "a1": a1,
             "a2": nothing if a2 is None else a2,
-            "frequency": _frequencies(table),
+            "frequency": _frequencies(table, effect),
         }
     )
     named = ~pl.col("variant_id").is_in([".", "NA", "#NA"])
@@ -118,11 +151,14 @@ def variant_names() -> pl.Expr:
     return pl.coalesce("variant_id", pl.concat_str("chrom", "pos", "a2", "a1", separator=":"))
 
 
-def _frequencies(table: Table) -> pl.Series:
-    if column := find(table, "frequency"):
-        values = table.numbers(column).replace(-9, None)
-        table.check(~values.is_between(0, 1), column, "is not a frequency from 0 to 1")
-        return values
+def _frequencies(table: Table, effect: str | None) -> pl.Series:
+    """Of the effect allele, also where the column is of ALT or Allele2 and the effect allele is not."""
+    for allele, names in {"": NAMES["frequency"], **_FREQUENCY_OF}.items():
+        if column := table.find(*names.split()):
+            values = table.numbers(column).replace(-9, None)
+            table.check(~values.is_between(0, 1), column, "is not a frequency from 0 to 1")
+            owner = table.find(allele) if allele else None
+            return values.zip_with(_same(table, effect, owner), 1 - values) if effect and owner else values
     if (count := table.find("ac")) and (total := table.find("an")):
         # Early releases of the eQTL Catalogue count the minor allele, whichever that is.
         values = (table.numbers(count) / table.numbers(total)).fill_nan(None)

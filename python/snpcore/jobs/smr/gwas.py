@@ -1,4 +1,4 @@
-"""Reads GWAS results: .ma, GWAS-SSF, GWAS-VCF, PLINK's, snpcore's own and other tables with named columns."""
+"""Reads GWAS results: .ma, GWAS-VCF, and any table with named columns, such as GWAS-SSF or a program's own."""
 
 import logging
 import os
@@ -29,51 +29,66 @@ _MA = {
     "n": "n",
 }
 _VCF_FIELDS = {"ES": "beta", "SE": "se", "LP": "LP", "AF": "AF"}
+_IN_FOLDER = ("variants.tsv.gz", "sumstats.tsv.gz")  # what `run` and `export` write
 _ENDINGS = r"(\.(gz|bgz|ma|txt|tsv|csv|vcf|xlsx|parquet|h|glm|assoc|logistic|linear|hybrid|firth|regenie))+$"
 
 
 @dataclass(frozen=True, eq=False)
 class Gwas:
-    """`variants` has `chrom pos variant_id a1 a2 frequency beta se log_p`, with NaN for an unknown effect."""
+    """`variants` has `chrom pos variant_id a1 a2 frequency beta se log_p`, with NaN for an unknown effect.
+
+    `effect_column` is where `a1` came from. If `standardised`, only z-scores were given, and effects are per
+    standard deviation of the genotype.
+    """
 
     trait: str
     name: str
     variants: pl.DataFrame
+    effect_column: str | None
+    standardised: bool
 
 
-def gwas_file(source: Source) -> Source:
-    """The table that `source` stands for: a results folder or a study holds it."""
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        return path / "variants.tsv.gz" if path.is_dir() else path
-    return source if hasattr(source, "columns") else getattr(source, "variants", source)
+def gwas_files(source: Source) -> list[Source]:
+    """The tables that `source` stands for. A study or a folder holds one, or one for each of its traits."""
+    if not isinstance(source, str | os.PathLike):
+        return [source if hasattr(source, "columns") else getattr(source, "variants", source)]
+    path = Path(source).expanduser()
+    if (path / "traits.tsv").is_file() and (found := sorted(path.glob(f"*/{_IN_FOLDER[0]}"))):
+        return [*found]
+    inside = [path / name for name in _IN_FOLDER]
+    return [next(filter(Path.is_file, inside), inside[0]) if path.is_dir() else path]
 
 
 def trait_name(source: Source) -> str:
     """A file's name without its endings, or the name of a results folder."""
     if not isinstance(source, Path):
         return "gwas"
-    name = source.resolve().parent.name if source.name == "variants.tsv.gz" else source.name
+    name = source.resolve().parent.name if source.name in _IN_FOLDER else source.name
     return re.sub(_ENDINGS, "", name, flags=re.IGNORECASE) or "gwas"
 
 
-def read_gwas(source: Source, trait: str) -> list[Gwas]:
-    """The studies in what `gwas_file` gave: one, but for a GWAS-VCF with several sample columns."""
+def read_gwas(source: Source, trait: str, effect_allele: str | None = None) -> list[Gwas]:
+    """The studies in a table: one, but for a GWAS-VCF with several sample columns."""
     name = str(source) if isinstance(source, Path) else trait
     parts: dict[str, list[pl.DataFrame]] = {}
-    for sample, table in _tables(source, name):
-        parts.setdefault(sample, []).append(_results(table))
+    for sample, table in _tables(source, name, [*columns.KNOWN, *filter(None, [effect_allele])]):
+        effect = table.require(effect_allele) if effect_allele else columns.effect_column(table)
+        standardised = columns.only_z_scores(table)
+        parts.setdefault(sample, []).append(_results(table, effect))
     shift = int(isinstance(source, Path) and _zero_based(source))
     studies = []
     for sample, frames in parts.items():
         variants = pl.concat(frames).with_columns(pl.col("pos") + shift)
         if not variants["beta"].is_finite().any():
             raise InputError(f"{name}: no variant has both an effect and a standard error")
-        studies.append(Gwas(trait if len(parts) == 1 else f"{trait}.{sample}", name, variants))
+        studies.append(Gwas(trait if len(parts) == 1 else f"{trait}.{sample}", name, variants, effect, standardised))
+    if not studies:
+        raise InputError(f"{name}: it holds no GWAS results")
+    log.info("%s: the effect allele is %s", name, f"column {effect}" if effect else "the id's second")
     return studies
 
 
-def _tables(source: Source, name: str) -> Iterator[tuple[str, Table]]:
+def _tables(source: Source, name: str, known: list[str]) -> Iterator[tuple[str, Table]]:
     if isinstance(source, Path):
         with open_bytes(source) as file:
             is_vcf = b"##fileformat=VCF" in file.read(32)
@@ -82,10 +97,10 @@ def _tables(source: Source, name: str) -> Iterator[tuple[str, Table]]:
                 yield from _vcf_samples(table)
             return
         if ".ma" in source.suffixes[-2:]:
-            for table in read_chunks(source, columns.KNOWN, only_known=False):
+            for table in read_chunks(source, known, only_known=False):
                 yield "", _by_position(table)
             return
-    for table in columns.pieces(source, columns.KNOWN, name):
+    for table in columns.pieces(source, known, name):
         yield "", table
 
 
@@ -97,7 +112,7 @@ def _by_position(table: Table) -> Table:
     names = {
         column: usual
         for column, (usual, role) in zip(table.columns, _MA.items(), strict=True)
-        if name_key(column) not in known and not columns.find(table, role)
+        if (name_key(column) not in known and not columns.find(table, role)) or column == f"Allele{usual[1:]}"
     }
     return replace(table, frame=table.frame.rename(names))
 
@@ -126,18 +141,14 @@ def _vcf_samples(table: Table) -> Iterator[tuple[str, Table]]:
         yield sample, replace(table, frame=frame, lines=table.lines.gather(sites["row"]))
 
 
-def _results(table: Table) -> pl.DataFrame:
+def _results(table: Table, effect: str | None) -> pl.DataFrame:
     if test := columns.find(table, "test"):  # PLINK also lists its covariates
         table = table.filter(
             pl.col(test).str.starts_with("ADD").fill_null(True) & ~pl.col(test).str.contains("x")
         )
     table = _without_blank_columns(table)
-    variants, log_p = columns.variants_of(table), columns.log_p_of(table)
+    variants, log_p = columns.variants_of(table, effect), columns.log_p_of(table)
     beta, se = columns.effects_of(_with_ratios_named(table, log_p))
-    if columns.only_z_scores(table):
-        table.require(*columns.ALIASES["frequency"])
-        spread = columns.genotype_sd(variants["frequency"].to_numpy())
-        beta, se = beta / spread, se / spread
     log_p = np.full(len(table), np.nan) if log_p is None else log_p.copy()
     unknown = np.isnan(log_p)
     log_p[unknown] = log_two_sided_p(beta[unknown] / se[unknown])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc, log_ndtr
 
 from snpcore.base.arrays import Array
-from snpcore.jobs.smr.settings import Settings
+from snpcore.options.smr import Settings
 
 MOST_CANDIDATES = 500
 TOLERANCE = 1e-6  # within which the SMR program takes two statistics as equal

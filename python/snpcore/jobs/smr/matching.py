@@ -1,6 +1,5 @@
 """Brings a GWAS and an LD panel onto the variants and effect alleles of an eQTL study."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +14,13 @@ from snpcore.io.tables import shown
 from snpcore.jobs.smr.columns import genotype_sd, variant_names
 from snpcore.jobs.smr.gwas import Gwas
 from snpcore.jobs.smr.qtl import Qtl
-from snpcore.jobs.smr.settings import Settings
-
-log = logging.getLogger("snpcore")
+from snpcore.options.smr import Settings
 
 # On one build, few variants at the same position differ in their alleles. Between builds, half do.
 _MOST_MISMATCHES = 0.05
+# Up to this share of variants on the other strand are stray errors, and are dropped as the SMR program drops
+# them. Past it the file mixes strands, and its A/T and C/G variants cannot be taken as they are written.
+_MOST_FLIPPED = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +88,11 @@ def match_gwas(qtl: Qtl, gwas: Gwas, panel: Panel | None, wanted: Array, setting
     drop(_second_names(found, used), "another id of the same variant")
     in_eqtl, in_gwas = qtl.variants["frequency"].to_numpy(), _frequency(gwas.variants, found)
     in_panel = panel.frequency if panel else np.full(len(used), np.nan)
-    if panel and settings.maf:
-        drop(
-            ~(np.minimum(in_panel, 1 - in_panel) > settings.maf),
-            f"minor allele frequency at most {settings.maf:g}",
-        )
+    seen = pl.DataFrame([in_panel, in_eqtl, in_gwas]).fill_nan(None)
+    best_known = seen.select(pl.coalesce(pl.all())).to_series().to_numpy()
+    if settings.maf:
+        rare = np.minimum(best_known, 1 - best_known) <= settings.maf
+        drop(rare, f"minor allele frequency at most {settings.maf:g}")
 
     gap = np.fmax(np.fmax(in_panel, in_gwas), in_eqtl) - np.fmin(np.fmin(in_panel, in_gwas), in_eqtl)
     differ = used & (gap > settings.diff_freq)
@@ -111,9 +111,12 @@ def match_gwas(qtl: Qtl, gwas: Gwas, panel: Panel | None, wanted: Array, setting
     beta, se, log_p = (gwas.variants[name].to_numpy()[found.row] for name in ("beta", "se", "log_p"))
     drop(np.isnan(se), "GWAS: no effect or standard error")
     frequency, scale = in_panel if panel else in_eqtl, np.ones(len(used))
+    if gwas.standardised:
+        spread = genotype_sd(np.where(np.isnan(in_gwas), best_known, in_gwas))
+        beta, se = beta / spread, se / spread
+        drop(np.isnan(spread), "no allele frequency to turn a GWAS z-score into an effect")
     if qtl.standardised:
-        frequency = np.where(np.isnan(frequency), in_gwas, frequency)
-        scale = 1 / genotype_sd(np.where(np.isnan(in_eqtl), frequency, in_eqtl))
+        frequency, scale = best_known, 1 / genotype_sd(np.where(np.isnan(in_eqtl), best_known, in_eqtl))
         drop(np.isnan(scale), "no allele frequency to turn an eQTL z-score into an effect")
     counts["used"] = int(used.sum())
     if not used.any():
@@ -130,14 +133,31 @@ def describe(counts: dict[str, int]) -> str:
     return f"{used:,} of {total:,} eQTL variants used" + (f"; dropped {reasons}" if dropped else "")
 
 
+def _one_id(frame: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """Of the ids in a cell such as `rs1,rs2`, one that the other frame has, or else the first."""
+    ids, marks = frame["variant_id"], [",rs", ";rs", "|rs", " rs"]
+    if not len(rows := (ids.str.contains_any(marks) | ids.str.contains(";", literal=True)).arg_true()):
+        return frame
+    listed = ids.gather(rows).str.extract_all(r"[^,;| ]+").to_frame().with_row_index().explode("variant_id")
+    theirs = other["variant_id"].str.extract_all(r"[^,;| ]+").explode().implode()
+    ranked = listed.sort("index", ~pl.col("variant_id").is_in(theirs), maintain_order=True)
+    chosen = ranked.filter(pl.col("index").is_first_distinct())["variant_id"]
+    return frame.with_columns(ids.clone().scatter(rows, chosen))
+
+
 def _find(variants: pl.DataFrame, target: pl.DataFrame, name: str, match: str) -> Alignment:
     """By id as the SMR program does. Under `auto`, by position and strand too where ids cannot do it."""
+    variants = _one_id(variants, target)
+    target = _one_id(target, variants)
     by_id = align(variants, target, Policy.SMR)
-    # An id such as 1:55:A:G stands for a place, and the other file may have an rsID there.
-    ours, theirs = (f["variant_id"].str.contains(r"^\.$|:").fill_null(True) for f in (variants, target))
-    smaller, named = min(variants.height, target.height), by_id.counts["matched"]
-    if match == "id" or (match == "auto" and 2 * named >= smaller and not ours.any() and not theirs.any()):
+    smaller, named, lost = min(variants.height, target.height), by_id.counts["matched"], ~by_id.matched
+    if match == "id" or (match == "auto" and named == smaller):
         return by_id
+    if match == "auto" and 2 * named >= smaller and not by_id.counts["alleles"]:
+        unclaimed = np.ones(target.height, bool)
+        unclaimed[by_id.row[~lost]] = False
+        if not variants["pos"].filter(lost).is_in(target["pos"].filter(unclaimed).implode()).any():
+            return by_id
     by_place = align(variants, target, Policy.THOROUGH)
     placed, differing = by_place.counts["matched"], by_place.counts["alleles"]
     met = placed + differing
@@ -146,26 +166,21 @@ def _find(variants: pl.DataFrame, target: pl.DataFrame, name: str, match: str) -
             f"{name}: only {met:,} of its positions are the eQTL study's, and at {differing:,} of those the "
             "alleles differ, so they seem to be on different genome builds; lift one over, or give both rsIDs"
         )
-    if match == "position" or placed > 2 * named:
+    if match == "position" or placed > 2 * named or (lost & by_place.flipped).sum() > _MOST_FLIPPED * placed:
         return by_place
-    fill = ~by_id.matched & by_place.matched & (ours.to_numpy() | theirs.to_numpy()[by_place.row])
+    fill = lost & by_place.matched & ~by_place.flipped
     for field in ("row", "swapped", "flipped", "fate"):
         getattr(by_id, field)[fill] = getattr(by_place, field)[fill]
     return by_id
 
 
 def _require_overlap(found: Alignment, qtl: Qtl, name: str, target: pl.DataFrame) -> None:
-    counts = found.counts
-    if not counts["matched"]:
+    if not found.matched.any():
         words = pl.concat_str("variant_id", "chrom", "pos", "a1", "a2", separator=" ", ignore_nulls=True)
         ours, theirs = (shown(frame.head(2).select(words).to_series()) for frame in (qtl.variants, target))
         raise InputError(
             f"{name}: it shares no variant with {qtl.name} ({theirs} against {ours}); the two need the same "
             "ids, or positions on the same genome build"
-        )
-    if counts["alleles"] > _MOST_MISMATCHES * counts["matched"] and not counts["flipped"]:
-        log.warning(
-            "%s: many alleles differ; if it is partly on the other strand, use --match position", name
         )
 
 

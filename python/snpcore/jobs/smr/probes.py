@@ -17,7 +17,7 @@ from snpcore.jobs.smr import heidi
 from snpcore.jobs.smr.columns import variant_names
 from snpcore.jobs.smr.matching import Matched, Panel
 from snpcore.jobs.smr.qtl import Qtl
-from snpcore.jobs.smr.settings import Settings
+from snpcore.options.smr import Settings
 
 _BLOCK_PROBES = 256
 _BLOCK_CALLS = 1 << 25  # the most genotypes that a block holds, at five bytes each

@@ -1,5 +1,6 @@
 """Reads eQTL studies from tables: SMR's query text, eQTLGen, GTEx and the eQTL Catalogue."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,11 +9,14 @@ import numpy as np
 import polars as pl
 
 from snpcore.base.errors import InputError
+from snpcore.biology.variants import chromosomes
 from snpcore.data.genome import GenomeMap
 from snpcore.io.tables import Source, Table
 from snpcore.jobs.smr import columns
 from snpcore.jobs.smr.besd import besd_prefix, read_besd
 from snpcore.jobs.smr.qtl import Effects, Qtl
+
+log = logging.getLogger("snpcore")
 
 _PROBE = ["Probe", "probeID", "molecular_trait_id", "phenotype_id", "gene_id", "Gene"]
 _GENE = ["GeneSymbol", "gene_name", "Gene", "gene_id", "group_id"]
@@ -38,7 +42,10 @@ def read_qtl(source: Source) -> Qtl:
     variants = probes = None
     parts, standardised = [], False
     for table in columns.pieces(source, _KNOWN, name):
-        listed, standardised = columns.variants_of(table), columns.only_z_scores(table)
+        effect = columns.effect_column(table)
+        if not parts:
+            log.info("%s: the effect allele is %s", name, f"column {effect}" if effect else "the id's second")
+        listed, standardised = columns.variants_of(table, effect), columns.only_z_scores(table)
         beta, se = columns.effects_of(table)
         probes, probe = _number(probes, _probes_of(table, listed), [pl.col("probe_id")])
         alleles = [pl.min_horizontal("a1", "a2").alias("low"), pl.max_horizontal("a1", "a2").alias("high")]
@@ -69,7 +76,7 @@ def _probes_of(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
     place = variants["pos"] - table.integers(distance) if distance else pl.lit(None, pl.Int64)
     return table.frame.select(
         probe_id=column,
-        chrom=chrom or variants["chrom"],
+        chrom=chromosomes(table, chrom) if chrom else variants["chrom"],
         pos=table.integers(pos) if pos else place,
         gene=gene or pl.lit(None, pl.String),
     )
