@@ -7,7 +7,7 @@ import snpcore
 from scipy import stats
 from snpcore.base.errors import InputError
 from snpcore.biology import read_gene_list
-from snpcore.biology.nulls import hypergeometric_tail
+from snpcore.biology.null_models import hypergeometric_tail
 
 from tests.biology.oracles import read_gmt, write
 
@@ -148,7 +148,7 @@ def test_the_command_writes_its_tables(tmp_path, cli):
         (QUERY, {"background": 0}, "--background is a file"),
         (QUERY, {"min_size": 100}, "no set has 100 to 500"),
         (QUERY, {"min_size": 0}, "--min-size"),
-        (QUERY, {"fdr": 5}, "--fdr"),
+        (QUERY, {"fdr": 5}, "fdr must be"),
         (QUERY, {"disease": "gout"}, "--disease-genes"),
         (QUERY, {"disease_genes": ["G1"]}, "number of genes"),
     ],

@@ -56,6 +56,22 @@ def gaf(*rows):
     return "!gaf-version: 2.2\n" + "".join("\t".join(line) + "\n" for line in lines)
 
 
+def test_only_the_genes_of_a_gaf_count(tmp_path):
+    kinds = {
+        ("UniProtKB", "protein"): "TP53",
+        ("MGI", "miRNA"): "Mir21a",
+        ("RNAcentral", "lnc_RNA"): "URS000075C808_10090",
+        ("ComplexPortal", ""): "ap1_mouse",
+        ("SGD", "protein_complex"): "ribosome",
+    }
+    text = "".join(
+        f"{source}\tid\t{name}\tin\tGO:4\tref\tIEA\t\tF\t\t\t{kind}\ttaxon:1\t1\tx\n"
+        for (source, kind), name in kinds.items()
+    )
+    (sets,) = read_gene_sets(write(tmp_path / "a.gaf", text), write(tmp_path / "go.obo", OBO))
+    assert sets.as_dict() == {"GO:4": {"TP53", "Mir21a"}}
+
+
 def test_propagation_follows_the_right_relations(tmp_path):
     obo = write(tmp_path / "go.obo", OBO)
     rows = [

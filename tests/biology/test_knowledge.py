@@ -110,6 +110,39 @@ def test_vep_gives_the_worst_of_the_variants_own_allele(tmp_path, form):
     assert "predicted to be harmful" in result.page().html()
 
 
+# REF, ALT, VEP's place and allele, and the consequence, of six variants that a VCF puts at 2:700.
+ONE_PLACE = [
+    ("C", "T", "700", "T", "intron_variant"),
+    ("C", "A", "700", "A", "stop_gained"),
+    ("C", "CT", "700-701", "T", "frameshift_variant"),
+    ("CG", "C", "701", "-", "stop_lost"),
+    ("CGAA", "C", "701-703", "-", "inframe_deletion"),
+    ("CG", "TA", "700-701", "TA", "missense_variant"),
+]
+
+
+@pytest.mark.parametrize("form", ["vcf", "joined", "text"])
+@pytest.mark.parametrize("swap", [False, True])
+def test_variants_at_one_place_keep_their_own_consequences(tmp_path, form, swap):
+    head = '##INFO=<ID=CSQ,Description="VEP. Format: Allele|Consequence">\n#CHROM\tPOS\tID\tREF\tALT\n'
+    rows = [f"2\t700\t.\t{r}\t{a}\t.\t.\tCSQ={allele}|{what}" for r, a, _, allele, what in ONE_PLACE]
+    if form == "joined":
+        rows[0] = "2\t700\t.\tC\tT,CT\t.\t.\tCSQ=T|intron_variant,CT|frameshift_variant"
+        rows[2:5] = ["2\t700\t.\tCGAA\tCAA,C\t.\t.\tCSQ=AA|stop_lost,-|inframe_deletion"]
+    if form == "text":
+        head, rows = (
+            VEP_HEAD + "\n",
+            [f"x\t2:{at}\t{allele}\t-\t{what}" for *_, at, allele, what in ONE_PLACE],
+        )
+    ref, alt, _, _, expected = zip(*ONE_PLACE, strict=True)
+    variants = pl.DataFrame({"a1": ref if swap else alt, "a2": alt if swap else ref}).with_columns(
+        variant_id=pl.format("v{}", pl.int_range(6)), chrom=pl.lit("2"), pos=pl.lit(700, pl.Int64)
+    )
+    vep = write(tmp_path / "vep.txt", head + "\n".join(rows))
+    assert tuple(snpcore.annotate(variants, vep=vep).table["consequence"]) == expected
+    assert snpcore.annotate(["2:700"], vep=vep).table["consequence"].to_list() == ["stop_gained"]
+
+
 @pytest.mark.parametrize("form", VEP)
 def test_vep_on_another_build_is_refused(tmp_path, form):
     vep = write(tmp_path / "vep.txt", VEP[form])

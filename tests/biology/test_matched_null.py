@@ -9,6 +9,7 @@ from scipy import stats
 from snpcore.base.errors import InputError
 from snpcore.biology import References, interpret, read_gene_sets, read_genes
 from snpcore.biology.variants import read_loci
+from snpcore.options.biology import Biology
 from snpcore.simulation.references import simulate_biology
 
 from tests.biology.oracles import inside, toy_genome
@@ -78,6 +79,45 @@ def test_of_two_close_loci_the_stronger_counts():
         assert row_of(at(pair.with_columns(p=pl.Series(p))), "cluster")["genes"] == gene
 
 
+def test_a_background_keeps_the_matched_null():
+    loci = TESTED.sample(60, seed=1)
+    result = at(loci, background=SYMBOLS[::2])
+    assert result.null == "matched" and result.significant.is_empty()
+    assert set(result.genes) <= set(SYMBOLS[::2])
+    with pytest.raises(InputError, match="is for --null plain"):
+        at(loci, background=1500)
+
+
+def test_a_lead_that_was_pruned_has_the_proxies_of_its_tag():
+    spread = TESTED.filter(pl.col("chrom") == "1", pl.col("pos").is_between(2_000_001, 2_300_000))
+    in_group = pl.col("variant_id").is_in(spread["variant_id"].implode())
+    tested = TESTED.with_columns(tag_id=pl.when(in_group).then(pl.lit(spread["variant_id"][0])))
+    assert_frame_equal(at(spread.head(1), tested).table, at(spread.tail(1), tested).table, rel_tol=0.01)
+
+
+def test_further_signals_and_credible_sets_are_annotated_and_leave_the_tests_alone(tmp_path):
+    lead, second, credible, other = (inside(TESTED, GENES, [f"G{n}"]) for n in (1, 2, 3, 107))
+    loci, (a, b, c, d) = pl.concat([lead, other]), pl.concat([lead, second, credible, other])["variant_id"]
+    signals = pl.DataFrame(
+        {"variant_id": [a, b, d], "locus": [a, a, d], "credible_set": [a, f"{c},{b}", None]}
+    )
+    references = References(Biology(genes=GENES, sets=SETS))
+    found = interpret(loci, TESTED, references, signals=signals)
+    assert found.annotation.table.select("variant_id", "role").rows() == [
+        (a, "lead"),
+        (b, "signal"),
+        (c, "credible"),
+        (d, "lead"),
+    ]
+    assert found.loci["genes"].to_list() == ["G1,G2,G3", "G107"]
+    assert found.enrichment.table.equals(interpret(loci, TESTED, references).enrichment.table)
+    for name, frame in {"loci": loci, "signals": signals, "tested": TESTED}.items():
+        frame.write_csv(tmp_path / f"{name}.tsv", separator="\t", null_value="NA")
+    assert snpcore.annotate(tmp_path, GENES, tested=tmp_path / "tested.tsv").table.equals(
+        found.annotation.table
+    )
+
+
 def test_the_null_follows_what_was_tested():
     loci = inside(TESTED, GENES, SETS["few"][:5])
     assert at(loci).significant["set_id"].to_list() == ["few"]
@@ -126,7 +166,7 @@ def test_random_hlc_variants_give_nothing_and_a_planted_pathway_is_found(data):
 def test_interpret_finds_the_simulated_pathway():
     loci = TESTED.sample(12, seed=2).with_columns(weight=1.0)
     biology = simulate_biology(TESTED, loci["variant_id"])
-    references = References(biology.genes, biology.sets)
+    references = References(Biology(genes=biology.genes, sets=biology.sets))
     references.check(TESTED)
     found = interpret(loci, TESTED, references)
     assert found.loci.columns == [*loci.columns, "genes"]
@@ -142,9 +182,9 @@ def test_interpret_finds_the_simulated_pathway():
 
 def test_references_refuse_unusable_sets_at_once():
     with pytest.raises(InputError, match="none of its genes"):
-        References(GENES, {"other": [f"X{n}" for n in range(20)]})
+        References(Biology(genes=GENES, sets={"other": [f"X{n}" for n in range(20)]}))
     with pytest.raises(InputError, match="no set has 10 to 500"):
-        References(GENES, {"tiny": SYMBOLS[:3]})
+        References(Biology(genes=GENES, sets={"tiny": SYMBOLS[:3]}))
 
 
 def test_a_table_of_loci_is_not_taken_for_a_list_of_genes():
@@ -153,6 +193,6 @@ def test_a_table_of_loci_is_not_taken_for_a_list_of_genes():
 
 
 def test_a_study_of_a_few_variants_keeps_its_annotation(caplog):
-    found = interpret(TESTED.head(3), TESTED.head(6), genes=GENES, sets=SETS)
+    found = interpret(TESTED.head(3), TESTED.head(6), References(Biology(genes=GENES, sets=SETS)))
     assert (found.loci["genes"].count(), found.enrichment) == (3, None)
     assert "gene sets were not tested" in caplog.text

@@ -27,12 +27,27 @@ def zipped(name, text):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.asked.append(self.path)
-        content = self.server.files.get(self.path.lstrip("/"))
-        self.send_response(404 if content is None else 200)
-        self.send_header("Content-Length", str(len(content or b"") + self.server.withheld))
+        server, start = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
+        server.asked.append(self.path)
+        server.agent = self.headers["User-Agent"]
+        content, fault = server.files.get(self.path.lstrip("/")), server.faults and server.faults.pop(0)
+        status = 404 if content is None else 502 if fault == "busy" else 200
+        body, headers = content if status == 200 else b"", {}
+        if start and server.resumes:
+            status, body, headers["Content-Range"] = (
+                206,
+                body[start:],
+                f"bytes {start}-{len(body) - 1}/{len(body)}",
+            )
+        if fault in ("packed", "labelled"):
+            body, headers["Content-Encoding"] = gzip.compress(body) if fault == "packed" else body, "gzip"
+        if fault not in ("no length", "cut, no length"):
+            headers["Content-Length"] = len(body) + server.withheld
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content or b"")
+        self.wfile.write(body[: len(body) // 3] if fault in ("cut", "cut, no length") else body)
 
     def log_message(self, *_):
         pass
@@ -41,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     mirror = HTTPServer(("127.0.0.1", 0), Handler)
-    mirror.asked, mirror.withheld = [], 0
+    mirror.asked, mirror.withheld, mirror.faults, mirror.resumes = [], 0, [], False
     gmt = "".join(f"Path {n}\tR-HSA-{n}\t" + "\t".join(GENES[10 * n : 10 * n + 10]) + "\n" for n in range(4))
     annotations = gaf(*((gene, "in", "GO:2" if n < 12 else "GO:3") for n, gene in enumerate(GENES)))
     mirror.files = {
@@ -110,6 +125,33 @@ def test_a_failed_refresh_leaves_the_cache_as_it_was(server, tmp_path, fault, na
     with pytest.raises(InputError, match="the download failed"):
         snpcore.resources(name, refresh=True)
     assert {path: path.read_bytes() for path in (tmp_path / "cache").iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("faults", "resumes"),
+    [
+        (["busy"], False),
+        (["cut"], False),
+        (["cut"] * 7, True),
+        (["cut, no length"], False),
+        (["cut, no length", *["no length"] * 4], False),
+        ([None, "cut, no length"], False),
+        (["packed", "packed"], False),
+        ([None, "labelled"], False),
+    ],
+)
+def test_a_faulty_mirror_still_gives_the_whole_files(server, faults, resumes):
+    server.faults, server.resumes = faults, resumes
+    for path in snpcore.resources("go")["go"]:
+        assert path.read_bytes() == server.files[path.name]
+    assert server.agent == f"snpcore/{snpcore.__version__}"
+
+
+def test_a_body_of_no_length_that_is_always_cut_is_never_cached(server):
+    server.faults = ["cut, no length"] * 20
+    with pytest.raises(InputError, match="breaks off each time"):
+        snpcore.resources("go")
+    assert not snpcore.resources()
 
 
 def test_an_unknown_name_fetches_nothing(server, cli):

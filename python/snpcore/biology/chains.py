@@ -10,7 +10,7 @@ from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.downloads import locate
 from snpcore.biology.intervals import MAX_POSITION, holding
-from snpcore.biology.lines import PathLike, read_lines, refuse
+from snpcore.biology.text_files import PathLike, read_lines, refuse
 from snpcore.biology.variants import ALLELE_COLUMNS, variant_frame
 from snpcore.data.genome import plain_chrom, plain_names
 from snpcore.io.tables import Source
@@ -59,6 +59,33 @@ class Chain:
             chrom=pl.when(mapped).then(pl.lit(_spelled_as(found["to_chrom"], variants["chrom"]))),
             pos=pl.when(mapped).then(pl.lit(pos)),
         )
+
+    def lift_spans(self, spans: pl.DataFrame) -> pl.DataFrame:
+        """The rows of `chrom start end` whose two ends map to one chromosome, with any `strand` to suit."""
+        a, b = (self.lift(spans.select("chrom", pos=side)) for side in ("start", "end"))
+        turned = a["pos"] > b["pos"]
+        strand = pl.col("^strand$")
+        return spans.with_columns(
+            pl.when(turned).then(strand.replace({"+": "-", "-": "+"})).otherwise(strand),
+            chrom=a["chrom"],
+            start=pl.min_horizontal(a["pos"], b["pos"]),
+            end=pl.max_horizontal(a["pos"], b["pos"]),
+        ).filter(a["chrom"] == b["chrom"])
+
+    def reversed(self) -> Chain:
+        """The chain from the target back to the source."""
+        start, length, to_start = pl.col("start"), pl.col("length"), pl.col("to_start")
+        first = pl.when("reverse").then(pl.col("to_size") - to_start - length).otherwise(to_start)
+        blocks = self.blocks.with_columns(
+            chrom="to_chrom",
+            size="to_size",
+            start=first + 1,
+            end=first + length,
+            to_chrom="chrom",
+            to_size="size",
+            to_start=pl.when("reverse").then(pl.col("size") - pl.col("end")).otherwise(start - 1),
+        )
+        return Chain(self.name, blocks, self.target, self.source)
 
 
 def _spelled_as(chrom: pl.Series, model: pl.Series) -> pl.Series:

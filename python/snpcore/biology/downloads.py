@@ -3,15 +3,25 @@
 import gzip
 import logging
 import os
+import re
 import shutil
 import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from snpcore import _core
+from snpcore.base import compute
 from snpcore.base.errors import InputError
+from snpcore.io import output
+from snpcore.options import keywords
+from snpcore.options.biology import Downloads
+from snpcore.options.running import Threads
 
 log = logging.getLogger("snpcore")
+
+_TRIES = 4  # in a row that bring nothing new
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -87,26 +97,19 @@ def digest_of(file: Path) -> Path:
     return file.with_name(f"{file.name}.v1.parquet")
 
 
-def resources(
-    *names: str,
-    cache: str | os.PathLike[str] | None = None,
-    mirror: str | None = None,
-    refresh: bool = False,
-    threads: int | None = None,
-) -> dict[str, list[Path]]:
+@keywords
+def resources(*names: str, options: Downloads, running: Threads) -> dict[str, list[Path]]:
     """The files of each named resource, downloaded unless they are in the cache. No name lists the cache.
 
-    `all` names every resource. `mirror` (or $SNPCORE_MIRROR) is the address of a folder that holds the
-    providers' files under their own names. `refresh` downloads again; a failure leaves the old file.
+    `all` names every resource.
     """
-    from snpcore.base import compute
-
+    cache, refresh = options.cache, options.refresh
     wanted = [name.lower() for name in names]
     paths = {name: cached_paths(name, cache) for name in (RESOURCES if wanted in ([], ["all"]) else wanted)}
     if not wanted:
         return {name: files for name, files in paths.items() if all(file.is_file() for file in files)}
-    mirror = mirror or os.environ.get("SNPCORE_MIRROR")
-    with compute.limits(threads):
+    mirror = options.mirror or os.environ.get("SNPCORE_MIRROR")
+    with compute.limits(running.threads):
         for name, files in paths.items():
             for url, file in zip(RESOURCES[name].urls, files, strict=True):
                 if refresh or not file.is_file():
@@ -133,20 +136,71 @@ def locate(source: str | os.PathLike[str], most: int = 2) -> list[str | os.PathL
 
 def _fetch(url: str, file: Path) -> None:
     """Download beside `file`, check and unpack, and only then put it in place."""
-    import pooch
-
-    from snpcore.io import output
-
     log.info("downloading %s", url)
-    with output.files([file, digest_of(file)]) as (staged, _):
+    with output.files([file, digest_of(file)], by="resources") as (staged, _):
         raw = staged.with_name("download")
         try:
-            pooch.HTTPDownloader(timeout=60, chunk_size=1 << 20)(url, str(raw), None)
+            _download(url, raw)
             _unpack(raw, staged, url)
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError) as cause:
             reason = " ".join(str(cause).split())[:200]
             raise InputError(f"{url}: the download failed ({reason}); try again, or give --mirror") from None
         raw.unlink(missing_ok=True)
+
+
+def _download(url: str, raw: Path) -> None:
+    """The whole file. A busy server is asked again, and a transfer that breaks is resumed where it can be.
+
+    A body of unknown length may have been cut off unnoticed, so it must come twice at one length.
+    """
+    import requests
+    import urllib3
+
+    retry = urllib3.Retry(
+        _TRIES, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504), retry_after_max=60
+    )
+    agent = {"User-Agent": f"snpcore/{_core.__version__}", "Accept-Encoding": "identity"}
+    resume: dict[str, str | None] = {}
+    size = longest = failures = 0
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        while failures < _TRIES:
+            with session.get(url, headers=agent | resume, stream=True, timeout=60) as reply:
+                reply.raise_for_status()
+                goes_on = reply.headers.get("Content-Range", "").startswith(f"bytes {size}-")
+                try:
+                    with open(raw, "ab" if goes_on else "wb") as file:
+                        file.writelines(iter(lambda: reply.raw.read1(1 << 20, decode_content=False), b""))
+                    ended = goes_on or reply.status_code == 200
+                except urllib3.exceptions.HTTPError:
+                    ended = False
+            size, measured = raw.stat().st_size, "Content-Length" in reply.headers or reply.raw.chunked
+            if ended and (measured or (size == longest and _looks_whole(raw))):
+                return _decode(raw, url, reply.headers.get("Content-Encoding", ""))
+            failures, longest = 0 if size > longest else failures + 1, max(size, longest)
+            version = reply.headers.get("ETag") or reply.headers.get("Last-Modified")
+            resume = (
+                {} if ended or (resume and not goes_on) else {"Range": f"bytes={size}-", "If-Range": version}
+            )
+    raise ValueError("it breaks off each time")
+
+
+def _looks_whole(raw: Path) -> bool:
+    """Whether an ontology, which unlike an archive has no checksum, ends a line and defines every parent."""
+    with open(raw, "rb") as file:
+        text = file.read() if file.peek().startswith(b"format-version") else b"\n"
+    parents, terms = (set(re.findall(rb"(?m)^%b: (\S+)" % tag, text)) for tag in (b"is_a", b"id"))
+    return text.endswith(b"\n") and parents <= terms
+
+
+def _decode(raw: Path, url: str, encoding: str) -> None:
+    """Undoes a server's own compression. Many label a .gz file so without compressing it again."""
+    if "gzip" in encoding:
+        with gzip.open(raw) as packed, open(plain := raw.with_suffix(".plain"), "wb") as file:
+            if added := not url.endswith(".gz") or packed.peek(2).startswith(_GZIP):
+                shutil.copyfileobj(packed, file)
+        plain.replace(raw) if added else plain.unlink()
 
 
 def _unpack(raw: Path, staged: Path, url: str) -> None:

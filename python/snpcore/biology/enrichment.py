@@ -1,26 +1,26 @@
 """Over-representation of gene sets among a list of genes, or among the genes at loci."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
 from snpcore.base import compute
-from snpcore.biology.lines import PathLike
-from snpcore.biology.maps import Maps, paths_of
-from snpcore.biology.names import ENRICHMENT
-from snpcore.biology.pathways import PathwayNetwork, pathway_network
-from snpcore.biology.queries import Query, Settings, gene_query, locus_query
+from snpcore.biology.findings import Enriched, PathwayNetwork
+from snpcore.biology.names import ENRICHMENT, NETWORK
+from snpcore.biology.pathways import pathway_network
+from snpcore.biology.queries import Query, gene_query, locus_query
+from snpcore.biology.reference_files import ReferenceFiles, paths_of
+from snpcore.biology.report import enrichment_page, enrichment_summary
 from snpcore.biology.results import BiologyResult
 from snpcore.biology.set_tests import Collections, collection_test, disease_test, gene_terms
+from snpcore.biology.text_files import PathLike
 from snpcore.biology.variants import is_study, read_loci
+from snpcore.charts import Page
 from snpcore.io.tables import Source
-
-if TYPE_CHECKING:
-    from snpcore.charts import Page
-
+from snpcore.options import keywords
+from snpcore.options.biology import Biology, GeneFile, GeneLists, Ontologies, SetTests, Tested
+from snpcore.options.running import Threads
 
 _COLUMNS = pl.Schema(
     {
@@ -38,34 +38,13 @@ _COLUMNS = pl.Schema(
 )
 
 
-@dataclass(frozen=True)
-class Enrichment(BiologyResult):
-    """`table` has `set_id name overlap size p q genes expected fold collection` for each set that was hit.
-
-    `overlap` counts loci under the `matched` null, and genes under the `plain` one. `collections` says how
-    many sets, background genes and query genes or loci each collection's tests used. `disease` is the test
-    against a list of disease genes.
-    """
+class Enrichment(Enriched, BiologyResult):
+    """What `enrich` found: `table`, its `significant` rows, their `network`, and the `disease` test."""
 
     KIND = ENRICHMENT
 
-    table: pl.DataFrame
-    null: Literal["matched", "plain"]
-    settings: Settings = field(repr=False)
-    of_loci: bool = field(repr=False)
-    collections: pl.DataFrame = field(repr=False)
-    genes: list[str] = field(repr=False)
-    gene_terms: dict[str, set[str]] = field(repr=False)
-    disease: pl.DataFrame | None = field(repr=False)
-    pathway_collections: list[str] = field(repr=False)
-
-    @property
-    def significant(self) -> pl.DataFrame:
-        return self.table.filter(pl.col("q") < self.settings.fdr)
-
     @cached_property
     def network(self) -> PathwayNetwork | None:
-        """The network of the enriched pathways or, if there is none, of the enriched terms of ontologies."""
         hits = self.significant
         pathways = hits.filter(pl.col("collection").is_in(self.pathway_collections))
         nodes = (pathways if pathways.height else hits).drop("q")
@@ -74,38 +53,30 @@ class Enrichment(BiologyResult):
     @property
     def files(self) -> dict[str, pl.DataFrame | str]:
         disease = {} if self.disease is None else {"disease_overlap.tsv": self.disease}
-        return {"enrichment.tsv": self.table, **disease, **(self.network.tables if self.network else {})}
+        network = self.network
+        tables = zip(NETWORK, (network.nodes, network.edges, network.modules), strict=True) if network else ()
+        return {"enrichment.tsv": self.table, **disease, **dict(tables)}
+
+    def summary(self) -> str:
+        """The findings in a sentence."""
+        return enrichment_summary(self)
 
     def page(self) -> Page:
-        from snpcore.biology.report import enrichment_page
-
         return enrichment_page(self)
 
 
+@keywords
 def enrich(
     source: Source,
     sets: Source | Sequence[Source] = None,
     *,
-    genes: Source = None,
-    tested: Source = None,
-    background: Source | int = None,
-    go: Source | Sequence[Source] = None,
-    regulates: bool = False,
-    ids: Source = None,
-    disease_genes: Source = None,
-    disease: str | None = None,
-    null: Literal["matched", "plain"] | None = None,
-    protein_coding: bool | None = None,
-    keep_unannotated: bool = False,
-    window_kb: float = 250,
-    min_size: int = 10,
-    max_size: int = 500,
-    fdr: float = 0.05,
-    build: str | None = None,
-    chain: PathLike | None = None,
     out: PathLike | None = None,
-    seed: int = 1,
-    threads: int | None = None,
+    ontologies: Ontologies,
+    genome: GeneFile,
+    pool: Tested,
+    lists: GeneLists,
+    settings: SetTests,
+    running: Threads,
 ) -> Enrichment:
     """Test gene sets for over-representation, with Benjamini-Hochberg within each collection.
 
@@ -116,30 +87,28 @@ def enrich(
     `genes` that hold it or lie nearest within `window_kb`, protein-coding ones unless `protein_coding` is
     false. It counts once, against tested variants like it. `null="plain"` tests those genes as a list.
 
-    `sets` are GMT files, or annotations with their ontology in `go` (see `read_gene_sets`). `ids` pairs
-    symbols with Entrez and Ensembl ids. `disease_genes` is a list, or a table with the rows that name
-    `disease`, for Fisher's test. With `out`, the result is also saved in that folder.
+    `sets` are GMT files, or annotations with their ontology in `go` (see `read_gene_sets`). With `out`, the
+    result is also saved in that folder.
     """
-    inputs = paths_of(source, sets, genes, tested, background, go, ids, disease_genes, chain)
-    settings = Settings(
-        null, protein_coding, keep_unannotated, window_kb, min_size, max_size, fdr, regulates, seed
-    )
+    options = Biology(sets=sets, **vars(ontologies), **vars(genome))
+    inputs = paths_of(source, pool.tested, lists.background, lists.disease_genes, *vars(options).values())
     if out is not None:
         Enrichment.check(out, source, inputs)
-    with compute.limits(threads):
-        maps = Maps(genes, ids, chain_file=chain)
-        collections = Collections(sets, go, regulates, background, disease_genes, disease, maps.ids)
-        if is_study(source) or tested is not None or null == "matched":
-            query = locus_query(read_loci(source, tested, build), maps, settings, background is not None)
+    with compute.limits(running.threads):
+        files = ReferenceFiles(options)
+        collections = Collections(options, lists, files.ids)
+        if is_study(source) or pool.tested is not None or settings.null == "matched":
+            loci = read_loci(source, pool.tested, genome.build)
+            query = locus_query(loci, files, settings, collections.background)
         else:
-            query = gene_query(source, maps, settings, build)
+            query = gene_query(source, files, settings)
         result = enrich_query(query, collections, settings)
         if out is not None:
             result.save(out, inputs=inputs, source=source)
     return result
 
 
-def enrich_query(query: Query, collections: Collections, settings: Settings) -> Enrichment:
+def enrich_query(query: Query, collections: Collections, settings: SetTests) -> Enrichment:
     collections.check(query)
     results = [collection_test(query, sets, collections.background, settings) for sets in collections.tested]
     table = pl.concat(

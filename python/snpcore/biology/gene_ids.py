@@ -6,7 +6,7 @@ import polars as pl
 
 from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
-from snpcore.biology.lines import is_path
+from snpcore.biology.text_files import is_path
 from snpcore.io.tables import Source, read_list, read_table
 
 SYMBOL = (

@@ -14,8 +14,17 @@ from scipy import sparse
 from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, GeneIds
-from snpcore.biology.lines import UNNAMED, PathLike, fields, first_lines, is_path, read_lines, refuse, several
 from snpcore.biology.ontology import Ontology, is_obo, read_obo
+from snpcore.biology.text_files import (
+    UNNAMED,
+    PathLike,
+    fields,
+    first_lines,
+    is_path,
+    read_lines,
+    refuse,
+    several,
+)
 from snpcore.io.tables import Source, name_key, read_table, shown
 
 log = logging.getLogger("snpcore")
@@ -163,9 +172,12 @@ def _read_gmt(path: PathLike) -> GeneSets:
 
 def _read_gaf(path: PathLike) -> GeneSets:
     lines = read_lines(path).filter(~pl.col("line").str.starts_with("!"))
-    rows = fields(lines, gene=2, qualifier=3, set_id=4, aspect=8)
+    rows = fields(lines, source=0, gene=2, qualifier=3, set_id=4, aspect=8, kind=11)
     refuse(path, rows, pl.col("aspect").is_null(), "a GAF line has 15 to 17 tab-separated fields")
-    rows = rows.filter(~pl.col("qualifier").str.contains(r"\bNOT\b"), pl.col("gene") != "")
+    # Complexes, RNA sequences and protein isoforms are annotated too, under names that no gene list has.
+    no_gene = pl.col("source").str.contains(r"(?i)^(?:RNAcentral|ComplexPortal|IntAct|PR)$")
+    no_gene |= pl.col("kind").str.contains("(?i)complex|GO:0032991").fill_null(False)
+    rows = rows.filter(~no_gene, ~pl.col("qualifier").str.contains(r"\bNOT\b"), pl.col("gene") != "")
     return _from_pairs(_label(path), rows.with_columns(name=None))
 
 

@@ -13,7 +13,7 @@ from snpcore.biology.downloads import digest_of, locate
 from snpcore.biology.gene_ids import BIOTYPE, ENSEMBL, ENTREZ, SYMBOL, unversioned
 from snpcore.biology.gff import is_gff, read_digest, read_gff
 from snpcore.biology.intervals import MAX_POSITION, closest, holding
-from snpcore.biology.lines import first_lines, is_path
+from snpcore.biology.text_files import first_lines, is_path
 from snpcore.biology.variants import CHROM, chromosomes
 from snpcore.io.tables import Source, Table, name_key, read_table
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from snpcore.base.errors import InputError
 from snpcore.biology.intervals import MAX_POSITION
-from snpcore.biology.lines import PathLike, fields, first_lines, line_chunks, refuse
+from snpcore.biology.text_files import PathLike, fields, first_lines, line_chunks, refuse
 
 _PART = pl.col("type").is_in(["exon", "CDS", "stop_codon"])
 _GENE = pl.col("type").str.ends_with("gene")  # gene, ncRNA_gene, pseudogene and the like

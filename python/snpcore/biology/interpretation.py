@@ -4,76 +4,68 @@ import json
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
-from snpcore.base import compute
 from snpcore.base.errors import InputError
 from snpcore.biology.annotation import Annotation, annotate_loci
 from snpcore.biology.enrichment import Enrichment, enrich_query
-from snpcore.biology.maps import Maps, paths_of
+from snpcore.biology.findings import PathwayNetwork
+from snpcore.biology.gene_track import GeneTrack, track_of
 from snpcore.biology.names import STORED
-from snpcore.biology.pathways import PathwayNetwork
-from snpcore.biology.queries import Settings, TooFewTestedError, eligible_genes, locus_query
+from snpcore.biology.queries import TooFewTestedError, eligible_genes, locus_query
+from snpcore.biology.reference_files import ReferenceFiles, paths_of
 from snpcore.biology.set_tests import Collections
-from snpcore.biology.stored import from_plain, to_plain
+from snpcore.biology.stored import FORMAT, from_plain, to_plain
 from snpcore.biology.variants import build_of, read_loci
-from snpcore.io.tables import Source
-from snpcore.results import Format, write_file
+from snpcore.options.biology import Biology, GeneLists, SetTests
+from snpcore.results import write_file
 
 log = logging.getLogger("snpcore")
 
-FORMAT = Format("snpcore-biology")
+DRAWN_LOCI, DRAWN_BP = 20, 1_000_000  # a study keeps the genes this near to so many loci, for their plots
+_PARTS = ("annotation", "enrichment", "genes")
 
 
 class References:
-    """The reference files of a study, read at once so that a fault in one shows before the long work.
+    """The files of `options`, read at once so that a fault shows before the long work. `paths` lists them."""
 
-    The keywords are those of `annotate` and `enrich`. `paths` lists the files.
-    """
-
-    def __init__(
-        self,
-        genes: Source = None,
-        sets: Source = None,
-        *,
-        go: Source = None,
-        ids: Source = None,
-        regulatory: Source = None,
-        traits: Source = None,
-        vep: Any = None,
-        regulomedb: Any = None,
-        build: str | None = None,
-        chain: Any = None,
-        regulates: bool = False,
-    ) -> None:
-        if genes is None:
+    def __init__(self, options: Biology) -> None:
+        if options.genes is None:
             raise InputError("the biology of loci needs a gene file (--genes)")
-        self.paths = paths_of(genes, sets, go, ids, regulatory, traits, chain, vep, regulomedb)
-        self.build, self.settings = build, Settings(regulates=regulates)
-        self.maps = Maps(genes, ids, regulatory, traits, chain, vep, regulomedb)
-        self.maps.read_all()
+        self.paths, self.files = paths_of(*vars(options).values()), ReferenceFiles(options)
+        for name in ("ids", "elements", "traits", "chain"):
+            getattr(self.files, name)
         self.collections = None
-        if sets is not None or go is not None:
-            self.collections = Collections(sets, go, regulates, None, None, None, self.maps.ids)
+        if options.sets is not None or options.go is not None:
+            self.collections = Collections(options, GeneLists(), self.files.ids)
             self.collections.check_eligible(
-                eligible_genes(self.maps, self.settings)[0]["key"].unique(), self.settings
+                eligible_genes(self.files, SetTests())["key"].unique(), SetTests()
             )
 
     def check(self, variants: pl.DataFrame) -> None:
         """Refuse a cohort's variants (`variant_id chrom pos`) if they are on another build than the files."""
-        predictions = [(file.name, file.build) for file, _ in self.maps.predictions(variants.clear())]
-        self.maps.placement(variants, build_of(variants, self.build), *predictions)
+        predictions = [(file.name, file.build) for file, _ in self.files.predictions(variants.clear())]
+        self.files.placement(variants, build_of(variants, self.files.options.build), *predictions)
+
+
+def read_references(options: Biology) -> References | None:
+    """The references that `options` name, or None if they name no file."""
+    return References(options) if options.names_files() else None
 
 
 @dataclass(frozen=True)
 class Interpretation:
-    """`loci` is the study's table with a `genes` column. `enrichment` is None unless sets were given."""
+    """`loci` is the study's table with a `genes` column. `enrichment` is None unless sets were given.
+
+    `genes` are those around the leading loci, or None for a study that was saved without them.
+    """
 
     loci: pl.DataFrame
     annotation: Annotation
     enrichment: Enrichment | None
+    genes: GeneTrack | None
 
     @property
     def network(self) -> PathwayNetwork | None:
@@ -86,7 +78,7 @@ class Interpretation:
 
     def write(self, folder: Path) -> None:
         """Write `files`, and what `load` reads, into a folder that `output.folder` gave."""
-        parts = {"annotation": to_plain(self.annotation), "enrichment": to_plain(self.enrichment)}
+        parts = {name: to_plain(getattr(self, name)) for name in _PARTS}
         for name, content in {**self.files, STORED: json.dumps(FORMAT.header | parts)}.items():
             write_file(content, folder / name, null="")
 
@@ -98,7 +90,7 @@ class Interpretation:
             return None
         content = FORMAT.read(path)
         try:
-            return cls(loci, from_plain(content["annotation"]), from_plain(content["enrichment"]))
+            return cls(loci, *(from_plain(content[name]) for name in _PARTS))
         except KeyError, TypeError, ValueError, pl.exceptions.PolarsError:
             raise InputError(f"{path}: it is damaged; remove it, or run the study again") from None
 
@@ -106,25 +98,24 @@ class Interpretation:
 def interpret(
     loci: pl.DataFrame,
     tested: pl.DataFrame,
-    references: References | None = None,
+    references: References,
     *,
+    signals: pl.DataFrame | None = None,
     seed: int = 1,
-    threads: int | None = None,
-    **files: Any,
 ) -> Interpretation:
     """Annotate a study's `loci` (strongest first) and test gene sets against its `tested` variants.
 
-    The frames are those of loci.tsv and variants.tsv.gz. `files` are the keywords of `References`.
+    The frames are those of loci.tsv, variants.tsv.gz and signals.tsv.
     """
-    with compute.limits(threads):
-        references = references or References(**files)
-        found = replace(read_loci(loci, tested, references.build), ranked=True)
-        annotation, enrichment = annotate_loci(found, references.maps), None
-        if references.collections is not None:
-            settings = replace(references.settings, seed=seed)
-            try:
-                query = locus_query(found, references.maps, settings, has_background=False)
-                enrichment = enrich_query(query, references.collections, settings)
-            except TooFewTestedError:  # known only now, and no reason to lose the study
-                log.warning("gene sets were not tested: too few variants are left to compare the loci with")
-    return Interpretation(loci.with_columns(genes=annotation.loci["genes"]), annotation, enrichment)
+    files, settings = references.files, SetTests(seed=seed)
+    found = replace(read_loci(loci, tested, files.options.build, signals), ranked=True)
+    annotation, enrichment = annotate_loci(found, files), None
+    if references.collections is not None:
+        try:
+            enrichment = enrich_query(locus_query(found, files, settings), references.collections, settings)
+        except TooFewTestedError:  # known only now, and no reason to lose the study
+            log.warning("gene sets were not tested: too few variants are left to compare the loci with")
+    start, end = (pl.coalesce(pl.col(f"^{side}$"), "pos") for side in ("start", "end"))
+    regions = loci.head(DRAWN_LOCI).select("chrom", start=start - DRAWN_BP, end=end + DRAWN_BP).drop_nulls()
+    genes = replace(track_of(files, found.everything).near(regions), name=annotation.gene_file or "the genes")
+    return Interpretation(loci.with_columns(genes=annotation.loci["genes"]), annotation, enrichment, genes)

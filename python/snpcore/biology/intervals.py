@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from snpcore.base.errors import InputError
 from snpcore.data.alleles import places
 
 Ints = NDArray[np.int64]
@@ -23,13 +22,6 @@ class Hits(NamedTuple):
     variant: Ints
     feature: Ints
     distance: Ints
-
-
-def kilobases(kb: float, option: str) -> int:
-    """An option's kilobases as bases."""
-    if not kb >= 0:
-        raise InputError(f"{option} is 0 or more, not {kb}")
-    return round(min(kb * 1000, MAX_POSITION // 2))
 
 
 def ranges(first: Ints, last: Ints) -> tuple[Ints, Ints]:

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from snpcore.base.errors import InputError
-from snpcore.biology.lines import PathLike, read_lines
+from snpcore.biology.text_files import PathLike, read_lines
 
 _UPWARD = ["is_a", "part_of"]
 _REGULATES = ["regulates", "positively_regulates", "negatively_regulates"]

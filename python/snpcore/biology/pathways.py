@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,44 +10,15 @@ import polars as pl
 from snpcore.base import compute
 from snpcore.base.arrays import generator
 from snpcore.base.errors import InputError
+from snpcore.biology.findings import PathwayNetwork
 from snpcore.biology.gene_sets import incidence, numbered
 from snpcore.biology.intervals import Ints
-from snpcore.biology.names import NETWORK
-from snpcore.biology.nulls import Floats
+from snpcore.biology.null_models import Floats
 from snpcore.io.tables import read_table
-
-if TYPE_CHECKING:
-    from snpcore.charts import Plot
 
 log = logging.getLogger("snpcore")
 
 MOST_PATHWAYS = 200
-
-
-@dataclass(frozen=True)
-class PathwayNetwork:
-    """`nodes` has `set_id name module centrality genes`, by module and then by centrality.
-
-    `edges` has `set_a set_b weight shared_genes`, and `modules` has `module pathways central_pathway
-    n_genes genes`: each module's gene cluster. `by_function` says that weights come from GO terms.
-    """
-
-    nodes: pl.DataFrame
-    edges: pl.DataFrame
-    modules: pl.DataFrame
-    by_function: bool
-
-    @property
-    def tables(self) -> dict[str, pl.DataFrame]:
-        return dict(zip(NETWORK, (self.nodes, self.edges, self.modules), strict=True))
-
-    def plot(self) -> Plot:
-        from snpcore.plots import pathway_network
-
-        return pathway_network(self)
-
-    def _repr_svg_(self) -> str:
-        return str(self.plot().svg)
 
 
 def pathway_network(

@@ -6,7 +6,7 @@ import polars as pl
 
 from snpcore import charts as reporting
 from snpcore.base.errors import InputError
-from snpcore.biology.lines import UNNAMED
+from snpcore.biology.text_files import UNNAMED
 from snpcore.charts import Plot, count, number
 from snpcore.charts.genomic import minus_log10
 

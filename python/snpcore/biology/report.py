@@ -1,17 +1,13 @@
 """The parts of a page that show annotation and enrichment, and their findings and methods in words."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
-from snpcore.biology import plots as plots
-from snpcore.biology.lines import UNNAMED
+from snpcore.biology import plots
+from snpcore.biology.findings import Annotated, Enriched
+from snpcore.biology.known_traits import STRENGTH
+from snpcore.biology.text_files import UNNAMED
 from snpcore.charts.page import Page
 from snpcore.charts.text import count, number
-
-if TYPE_CHECKING:
-    from snpcore.biology.annotation import Annotation
-    from snpcore.biology.enrichment import Enrichment
 
 HEADERS = {
     "variant_id": "Variant",
@@ -46,7 +42,7 @@ def show_table(page: Page, frame: pl.DataFrame, most_rows: int = 2000, empty: st
     page.table(kept, headers=headers, formats=formats, most_rows=most_rows, empty=empty)
 
 
-def annotation_summary(result: Annotation) -> str:
+def annotation_summary(result: Annotated) -> str:
     loci, table = result.loci, result.table
     parts = [count(loci.height, "locus", "loci")]
     if "gene" in table:
@@ -61,7 +57,7 @@ def annotation_summary(result: Annotation) -> str:
     return "; ".join(parts) + "."
 
 
-def add_annotation(page: Page, result: Annotation) -> None:
+def add_annotation(page: Page, result: Annotated) -> None:
     """Where the variants fall, their harmful ones, and the traits that they are known for."""
     table = result.table
     if table.is_empty():
@@ -86,32 +82,33 @@ def add_annotation(page: Page, result: Annotation) -> None:
         ]
         show_table(page, harmful.select(columns), 500)
     if result.traits is not None:
-        from snpcore.biology.traits import STRENGTH
-
         page.heading("Known traits")
         strength = pl.when(pl.col("p").is_not_null()).then(-STRENGTH)  # as a number, so that it sorts
         reports = result.traits.with_columns(p=strength).rename({"p": "log_p"}).drop("source")
         show_table(page, reports, 500, "No trait has been reported for these variants or genes.")
 
 
-def annotation_methods(result: Annotation) -> str:
+def annotation_methods(result: Annotated) -> str:
     if "gene" not in result.table:
         return ""
     source = f" ({result.gene_file})" if result.gene_file else ""
-    return f"Leads and proxies were assigned the genes that hold them or lie nearest{source}."
+    return f"The variants of each locus were assigned the genes that hold them or lie nearest{source}."
 
 
-def annotation_page(result: Annotation) -> Page:
+def annotation_page(result: Annotated) -> Page:
     page = Page("Annotation of loci", annotation_methods(result)).verdict(annotation_summary(result))
     show_table(
-        page.section("Loci", "Region and distance are the lead's; genes and traits include its proxies'."),
+        page.section(
+            "Loci",
+            "Region and distance are the lead's; genes and traits include those of its other variants.",
+        ),
         result.loci,
     )
     add_annotation(page, result)
     return page
 
 
-def enrichment_summary(result: Enrichment) -> str:
+def enrichment_summary(result: Enriched) -> str:
     hits, fdr, sentences = result.significant, result.settings.fdr, []
     if result.collections.height:
         tested = count(int(result.collections["sets"].sum()), "gene set")
@@ -131,7 +128,7 @@ def enrichment_summary(result: Enrichment) -> str:
     return " ".join(sentences)
 
 
-def enrichment_methods(result: Enrichment) -> str:
+def enrichment_methods(result: Enriched) -> str:
     settings, sentences = result.settings, []
     if result.collections.height:
         names = ", ".join(name for name in result.collections["collection"] if name != UNNAMED)
@@ -162,7 +159,7 @@ def enrichment_methods(result: Enrichment) -> str:
     return " ".join(sentences)
 
 
-def add_enrichment(page: Page, result: Enrichment, lead: str = "") -> None:
+def add_enrichment(page: Page, result: Enriched, lead: str = "") -> None:
     """Dot plots, the table of sets, the disease genes and the pathway network."""
     hits = result.significant
     page.section("Gene sets", lead)
@@ -201,7 +198,7 @@ def add_enrichment(page: Page, result: Enrichment, lead: str = "") -> None:
         show_table(page.plots(network.plot()).heading("Modules and their gene clusters"), network.modules)
 
 
-def enrichment_page(result: Enrichment) -> Page:
+def enrichment_page(result: Enriched) -> Page:
     subject = f"{count(len(result.genes), 'gene')}{' at loci' * result.of_loci}"
     page = Page("Gene set enrichment", subject)
     page.verdict(enrichment_summary(result), tone="good" if result.significant.height else "plain")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from snpcore.biology.lines import PathLike, is_path
+from snpcore.biology.text_files import PathLike, is_path
 from snpcore.io import output
 from snpcore.results import Result
 

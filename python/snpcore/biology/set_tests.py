@@ -12,11 +12,12 @@ from snpcore.base.errors import InputError
 from snpcore.base.stats import benjamini_hochberg
 from snpcore.biology.gene_ids import GENE, GeneIds, kind_of, read_gene_list
 from snpcore.biology.gene_sets import GeneSets, incidence, read_all
-from snpcore.biology.lines import is_path
-from snpcore.biology.nulls import hypergeometric_tail
-from snpcore.biology.queries import Query, Settings
-from snpcore.biology.traits import TRAIT
+from snpcore.biology.known_traits import TRAIT
+from snpcore.biology.null_models import hypergeometric_tail
+from snpcore.biology.queries import Query
+from snpcore.biology.text_files import is_path
 from snpcore.io.tables import Source, read_table, shown
+from snpcore.options.biology import GeneLists, SetFiles, SetTests
 
 log = logging.getLogger("snpcore")
 
@@ -28,21 +29,13 @@ Background = pl.Series | int | None
 class Collections:
     """The sets to test, the background and the disease genes, with all genes keyed by `ids`."""
 
-    def __init__(
-        self,
-        sets: Source,
-        go: Source,
-        regulates: bool,
-        background: Source,
-        disease_genes: Source,
-        disease: str | None,
-        ids: GeneIds,
-    ) -> None:
-        tested, aside = read_all(sets, go, regulates)
+    def __init__(self, files: SetFiles, lists: GeneLists, ids: GeneIds) -> None:
+        tested, aside = read_all(files.sets, files.go, files.regulates)
+        disease_genes, disease = lists.disease_genes, lists.disease
         if not tested and disease_genes is None:
             raise InputError("nothing to test: give gene sets (--sets)")
         self.tested, self.aside = ([collection.keyed(ids) for collection in part] for part in (tested, aside))
-        self.background = _background(background, ids)
+        self.background = _background(lists.background, ids)
         self.disease_name, self.disease_genes = "", None
         if disease_genes is not None:
             self.disease_name = disease or (
@@ -69,7 +62,7 @@ class Collections:
                     f"{name}: none of its genes ({shown(theirs, 3)}) is in the gene file ({shown(ours, 3)})"
                 )
 
-    def check_eligible(self, eligible: pl.Series, settings: Settings) -> None:
+    def check_eligible(self, eligible: pl.Series, settings: SetTests) -> None:
         """Refuse now the sets that could not be tested on loci with these genes."""
         self.check_ids(eligible, strict=True)
         for sets in self.tested:
@@ -153,7 +146,7 @@ def _names(query: Query, drawn: np.ndarray, hits: sparse.csr_array) -> pl.Series
     return pairs.group_by("row", maintain_order=True).agg(pl.col("genes").str.join(","))["genes"]
 
 
-def _sizes(sets: GeneSets, drawable: pl.Series, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def _sizes(sets: GeneSets, drawable: pl.Series, settings: SetTests) -> tuple[np.ndarray, np.ndarray]:
     """Each set's count of drawable genes, and the sets at which that is within the limits."""
     size = sets.members @ sets.genes.is_in(drawable.implode()).to_numpy().astype(np.int64)
     sized = np.flatnonzero((size >= settings.min_size) & (size <= settings.max_size))
@@ -167,7 +160,7 @@ def _sizes(sets: GeneSets, drawable: pl.Series, settings: Settings) -> tuple[np.
 
 
 def collection_test(
-    query: Query, sets: GeneSets, background: Background, settings: Settings
+    query: Query, sets: GeneSets, background: Background, settings: SetTests
 ) -> tuple[pl.DataFrame, dict[str, object]]:
     """The sets of the right size that the query hits, with p and q, and the counts behind them."""
     drawable, drawn, total = _urn(query, sets.genes, background, not settings.keep_unannotated)

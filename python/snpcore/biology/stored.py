@@ -8,12 +8,26 @@ import polars as pl
 from snpcore.biology.annotation import Annotation
 from snpcore.biology.builds import Build
 from snpcore.biology.enrichment import Enrichment
-from snpcore.biology.queries import Settings
+from snpcore.biology.gene_track import GeneTrack
+from snpcore.options.biology import SetTests
+from snpcore.results import Format
 
-_CLASSES = {kind.__name__: kind for kind in (Annotation, Enrichment, Settings, Build)}
+_CLASSES = {kind.__name__: kind for kind in (Annotation, Enrichment, SetTests, Build, GeneTrack)}
 _DTYPES = {
     str(kind): kind for kind in (pl.String, pl.Int64, pl.Int32, pl.UInt32, pl.Float64, pl.Boolean, pl.Null)
 }
+
+
+def _with_gene_track(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept no genes to draw, and had `regulates`, which no test reads, among the settings."""
+    if enrichment := content["enrichment"]:
+        settings = enrichment["as"][1]["settings"]["as"]
+        settings[0] = "SetTests"
+        del settings[1]["regulates"]
+    return content | {"genes": None}
+
+
+FORMAT = Format("snpcore-biology", (_with_gene_track,))
 
 
 def to_plain(value: Any) -> Any:

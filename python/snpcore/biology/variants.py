@@ -12,7 +12,7 @@ from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.gene_ids import GENE
 from snpcore.biology.intervals import MAX_POSITION
-from snpcore.biology.lines import first_lines, is_path
+from snpcore.biology.text_files import first_lines, is_path
 from snpcore.io.tables import Source, Table, read_list, read_table, shown
 
 log = logging.getLogger("snpcore")
@@ -56,11 +56,11 @@ _GTEX_ID = r"^(chr[^_]+|\d+|X)_(\d{1,11})_([ACGT]+)_([ACGT]+)(?:_b3[78])?$"
 
 @dataclass(frozen=True)
 class Loci:
-    """`table` has a row for each locus. `members` has the leads, in that order, and then their proxies.
+    """`table` has a row for each locus. `members` has the leads, in that order, and then all the others.
 
-    `members` and `tested` have the columns of `SCHEMA`. A member has its `locus` (a row of `table`) and
-    whether it is the `lead`; a tested variant has the `tag_id` that stood in for it, if any. `ranked` says
-    that the loci stand strongest first.
+    `members` and `tested` have the columns of `SCHEMA`. A member has its `locus` (a row of `table`) and its
+    `role`: lead, signal (the lead of a further one), credible (in a signal's set) or proxy. A tested variant
+    has the `tag_id` that stood in for it, if any. `ranked` says that the loci stand strongest first.
     """
 
     table: pl.DataFrame
@@ -84,24 +84,30 @@ def is_study(source: Source) -> bool:
     return is_folder(source) or (hasattr(type(source), "save") and hasattr(source, "loci"))
 
 
-def read_loci(source: Source, tested: Source = None, build: str | None = None) -> Loci:
+def read_loci(
+    source: Source, tested: Source = None, build: str | None = None, signals: Source = None
+) -> Loci:
     """The loci of a study, a results folder or a list of variants. `tested` places bare ids."""
     ranked = is_study(source)
     if is_folder(source):
         folder = Path(source).expanduser()
+        if (folder / "traits.tsv").is_file():
+            raise InputError(f"{source}: it holds several traits; give the folder of one of them")
         if not (folder / "loci.tsv").is_file():
             raise InputError(f"{source}: no loci.tsv here; give a folder that `snpcore run` wrote, or a file")
         if tested is None and (folder / "variants.tsv.gz").is_file():
             tested = folder / "variants.tsv.gz"
+        signals = folder / "signals.tsv" if (folder / "signals.tsv").is_file() else None
         source = folder / "loci.tsv"
     elif is_study(source):
+        signals = getattr(source, "signals", None)
         source, tested = source.loci, source.variants if tested is None else tested
     everything, pool_build = (
         read_variant_list(tested, whole=True) if tested is not None else (None, builds.Build())
     )
     table, own_build = read_variant_list(source)
     table = _placed(table, everything, _name(source))
-    members = _members(table, everything)
+    members = _members(table, everything, signals)
     found = build_of(members if everything is None else everything, build) or pool_build or own_build
     return Loci(table, members, None if everything is None else _passed(everything), found, ranked)
 
@@ -269,21 +275,35 @@ def _placed(table: pl.DataFrame, tested: pl.DataFrame | None, name: str) -> pl.D
     return table.drop("fate", "tag_id", "swapped", strict=False)
 
 
-def _members(table: pl.DataFrame, tested: pl.DataFrame | None) -> pl.DataFrame:
+def _members(table: pl.DataFrame, tested: pl.DataFrame | None, signals: Source) -> pl.DataFrame:
     rows = table.with_columns(locus=pl.int_range(pl.len()))
-    leads = rows.select(*SCHEMA, "locus", lead=pl.lit(True))
-    if "proxies" not in table:
+    leads = rows.select(*SCHEMA, "locus", role=pl.lit("lead"))
+    cells = {"proxy": rows.select("locus", "proxies")} if "proxies" in table else {}
+    if signals is not None:
+        found = read_table(
+            signals, ["variant_id", "locus", "credible_set"], only_known=True, name="the signals"
+        )
+        own, lead, credible = (
+            found.frame[found.require(name)] for name in ("variant_id", "locus", "credible_set")
+        )
+        listed = pl.DataFrame({"lead": lead, "signal": own, "credible": credible.replace("NA", None)})
+        listed = listed.join(rows.select("locus", lead="variant_id"), on="lead", maintain_order="left")
+        cells = {role: listed.select("locus", role) for role in ("signal", "credible")} | cells
+    if not cells:
         return leads
-    ids = rows.select("locus", variant_id=pl.col("proxies").cast(pl.String).str.split(",")).explode(
-        "variant_id"
+    several = pl.nth(1).cast(pl.String).str.split(",")
+    ids = pl.concat(
+        frame.select("locus", variant_id=several, role=pl.lit(role)) for role, frame in cells.items()
     )
-    ids = ids.filter(pl.col("variant_id") != "")
+    ids = ids.explode("variant_id").filter(pl.col("variant_id") != "")
+    ids = ids.unique(["locus", "variant_id"], keep="first", maintain_order=True)
+    ids = ids.join(leads, on=["locus", "variant_id"], how="anti", maintain_order="left")
     known = _from_ids(ids["variant_id"].to_list()) if tested is None else tested
-    known = known.filter(pl.col("variant_id").is_in(ids["variant_id"].implode()))
-    proxies = ids.join(
-        known.unique("variant_id", keep="first"), on="variant_id", how="left", maintain_order="left"
+    known = known.filter(pl.col("variant_id").is_in(ids["variant_id"].implode())).unique(
+        "variant_id", keep="first"
     )
-    return pl.concat([leads, proxies.select(*SCHEMA, "locus", lead=pl.lit(False))])
+    others = ids.join(known, on="variant_id", how="left", maintain_order="left")
+    return pl.concat([leads, others.select(leads.columns)])
 
 
 def _passed(variants: pl.DataFrame) -> pl.DataFrame:

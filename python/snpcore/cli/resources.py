@@ -4,6 +4,8 @@ import argparse
 from typing import Any
 
 from snpcore.biology.downloads import RESOURCES, cache_folder, resources
+from snpcore.cli import flags
+from snpcore.options.biology import Downloads
 
 EXAMPLES = """\
   snpcore resources                      # what there is, and what is cached
@@ -14,13 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "names", nargs="*", default=[], metavar="NAME", help=f"any of {', '.join(RESOURCES)}; or all"
     )
-    parser.add_argument(
-        "--cache", metavar="DIR", help="where to keep them (default: $SNPCORE_CACHE, or the system's cache)"
-    )
-    parser.add_argument(
-        "--mirror", metavar="URL", help="a folder that holds the providers' files (default: $SNPCORE_MIRROR)"
-    )
-    parser.add_argument("--refresh", action="store_true", help="download again")
+    flags.add(parser, Downloads)
 
 
 def main(names: list[str], **options: Any) -> None:

@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import analysis, annotate, enrich, options
+from snpcore.cli import analysis, flags, options
+from snpcore.options.biology import Biology
 
 EXAMPLES = """\
   snpcore run cohort.bed --out results
@@ -28,10 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     group.add_argument("--holdout", type=float, metavar="P", help="hold out this share instead (paper: 0.4)")
     group.add_argument("--split", metavar="F", help="a table that gives each IID its fold, or train or test")
-    biology: Any = parser.add_argument_group("biology")
-    annotate.add_genome_arguments(biology)
-    annotate.add_knowledge_arguments(biology)
-    enrich.add_set_arguments(biology)
+    flags.add(parser, Biology)
     analysis.add_thresholds(parser)
     group = parser.add_argument_group("large cohorts")
     group.add_argument(
@@ -49,7 +47,5 @@ def main(genotypes: list[str], **given: Any) -> None:
 def show(study: Any, out: str) -> None:
     print(study)
     if study.biology is not None and study.biology.enrichment is not None:
-        from snpcore.biology.report import enrichment_summary
-
-        print(enrichment_summary(study.biology.enrichment))
+        print(study.biology.enrichment.summary())
     print(f"Results are in {out}; open report.html there.")

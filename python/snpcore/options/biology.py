@@ -5,6 +5,7 @@ from typing import Any
 
 from snpcore.base.errors import InputError
 from snpcore.options import Options, option
+from snpcore.options.running import Seed
 
 LONGEST_KB = 1_000_000  # longer than any chromosome
 
@@ -44,7 +45,7 @@ class Knowledge(Options):
 class Ontologies(Options):
     TITLE = "gene sets"
 
-    go: Any = option(None, "an ontology (OBO) to propagate by, or GO terms to weight pathways by", many=True)
+    go: Any = option(None, "an ontology (OBO) to propagate by; GO terms also weight pathways", many=True)
     regulates: bool = option(False, "propagate over `regulates` too, as Bioconductor does", kind=bool)
 
 
@@ -58,6 +59,11 @@ class Biology(SetFiles, Knowledge, GeneFile):
     """Every reference file of a study."""
 
     TITLE = "biology"
+
+    def names_files(self, but: str = "") -> bool:
+        """Whether any option names a file, `but` the one of that name."""
+        others = (but, "build", "regulates", "trait_window_kb")
+        return any(value is not None for name, value in vars(self).items() if name not in others)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +81,7 @@ class GeneLists(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SetTests(Options):
+class SetTests(Seed):
     TITLE = "tests"
 
     null: str | None = option(

@@ -26,7 +26,9 @@ class Validating(Options):
 
     folds: int = option(10, "folds, which keep the genes of a locus together; 0 skips it", "K", kind=int)
     other_genes: Any = option(None, "genes of other diseases, to rank the held-out genes against as well")
-    restart: float = option(0.5, "restart rate of the plain walk beside it", "R", kind=float, within=(0.01, 0.99))
+    restart: float = option(
+        0.5, "restart rate of the plain walk beside it", "R", kind=float, within=(0.01, 0.99)
+    )
     tune: bool = option(False, "choose the SVM's settings by random search, within each fold", kind=bool)
 
     def __post_init__(self) -> None:

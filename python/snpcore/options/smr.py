@@ -16,14 +16,18 @@ def _share(default: float, meaning: str, metavar: str) -> Any:
 class Settings(Options):
     TITLE = "the tests"
 
-    cis_wind: float = option(2000, "how far from its probe a variant may lie", "KB", kind=float, within=(0, LONGEST_KB))
+    cis_wind: float = option(
+        2000, "how far from its probe a variant may lie", "KB", kind=float, within=(0, LONGEST_KB)
+    )
     peqtl_smr: float = _share(5e-8, "test a probe if its top eQTL has at most this p", "P")
     peqtl_heidi: float = _share(1.5654e-3, "HEIDI considers the eQTLs under this p", "P")
     ld_lower_limit: float = _share(0.05, "HEIDI's variants pass this r2 with the top eQTL", "R2")
     ld_upper_limit: float = _share(0.9, "and stay under this, also with each other", "R2")
     heidi_min_m: int = option(3, "the fewest variants in HEIDI, with the top one", "N", kind=int)
     heidi_max_m: int = option(20, "the most variants in HEIDI", "N", kind=int)
-    heidi_mtd: int = option(1, "0 is the original HEIDI: no lower limit or pruning", "0|1", kind=int, within=(0, 1))
+    heidi_mtd: int = option(
+        1, "0 is the original HEIDI: no lower limit or pruning", "0|1", kind=int, within=(0, 1)
+    )
     heidi_off: bool = option(False, "the SMR test alone, which needs no LD panel", kind=bool)
     maf: float = option(0, "keep variants above this minor allele frequency", kind=float, within=(0, 0.5))
     diff_freq: float = _share(0.2, "drop a variant whose frequency differs by more between data sets", "F")
@@ -64,4 +68,6 @@ class Subsets(Options):
 @dataclass(frozen=True, kw_only=True)
 class Inputs(GeneNames):
     network: Any = option(None, "a gene network, as `prioritize` takes it, to draw the significant genes in")
-    effect_allele: str | None = option(None, "the GWAS's column of effect alleles (default: by its name)", "C")
+    effect_allele: str | None = option(
+        None, "the GWAS's column of effect alleles (default: by its name)", "C"
+    )

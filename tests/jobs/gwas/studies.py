@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 import polars as pl
 import snpcore
-from snpcore.biology import interpret
+from snpcore.biology import References, interpret
 from snpcore.data.traits import Quantitative
+from snpcore.options.biology import Biology
 from snpcore.simulation.references import simulate_biology
 
 MARKUP = '<img src=x onerror="document.title=1"></td></text><script>document.title=2</script>'
@@ -17,7 +18,7 @@ def with_biology(study, causal, rename=lambda column: column):
     made_up = simulate_biology(study.variants, causal)
     genes = made_up.genes.with_columns(rename(pl.col("symbol")))
     sets = made_up.sets.with_columns(rename(pl.col("set_id", "name", "gene")))
-    biology = interpret(study.loci, study.variants, genes=genes, sets=sets)
+    biology = interpret(study.loci, study.variants, References(Biology(genes=genes, sets=sets)))
     return replace(study, loci=biology.loci, biology=biology)
 
 

@@ -98,7 +98,7 @@ def test_tiny_and_disconnected_networks():
         (["rs1234", "rs5678"], "", "snpcore annotate"),
         ([f"G{k:03}" for k in range(598)], "", "nothing to rank"),
         (["G001"], "--folds 1", "--folds must be"),
-        (["G001"], "--restart 1", "--restart must be"),
+        (["G001"], "--restart 1", "restart must be"),
         (["G001"], "--seed -1", "the seed must be"),
         (["G001"], "--min-score 5", "lower --min-score"),
     ],

@@ -4,8 +4,10 @@ import snpcore
 from sklearn.metrics import roc_auc_score
 from snpcore.jobs.prioritize import random_walk, read_network, walks
 from snpcore.jobs.prioritize.model import Setting, score
+from snpcore.jobs.prioritize.seeds import Seeds
 from snpcore.jobs.prioritize.validation import cross_validate, fold_scores
-from snpcore.jobs.prioritize.walks import FEATURES, Walker
+from snpcore.jobs.prioritize.walks import Walker
+from snpcore.options.prioritize import Validating
 
 from tests.jobs.prioritize.oracles import dense_closeness, dense_walk
 
@@ -53,7 +55,7 @@ def test_features_are_z_scores_and_clustering_is_close_to_the_exact_one(graph, w
     np.testing.assert_allclose([features.mean(axis=0), features.std(axis=0) - 1], 0, atol=1e-9)
     joined = (graph.adjacency.toarray() > 0).astype(float)
     exact = np.diag(joined @ joined @ joined) / np.maximum(graph.degree * (graph.degree - 1), 1)
-    assert np.corrcoef(features[:, FEATURES.index("clustering")], exact[others])[0, 1] > 0.85
+    assert np.corrcoef(features[:, walker.names.index("clustering")], exact[others])[0, 1] > 0.85
 
 
 @pytest.mark.parametrize("tune", [False, True])
@@ -61,7 +63,7 @@ def test_held_out_genes_touch_nothing(graph, groups, tune):
     """A fold scores the same whichever genes it holds out, and as a model that was never told of them."""
     walker = Walker(graph)
     real, other = (
-        fold_scores(walker, walker.evidence([held, *groups[1:]]), tune, 0.5, 1)
+        fold_scores(walker, walker.evidence([held, *groups[1:]]), Validating(tune=tune), 1)
         for held in (groups[0], np.array([1, 2]))
     )
     assert all((real[method][0] == other[method][0]).all() for method in real)
@@ -72,8 +74,10 @@ def test_held_out_genes_touch_nothing(graph, groups, tune):
 def test_the_auc_and_ranks_are_those_of_the_folds_scores(graph, walker, groups):
     evidence, nodes = walker.evidence(groups), np.concatenate(groups)
     others = np.setdiff1d(np.arange(graph.n_genes), nodes)
-    validation = cross_validate(walker, evidence, dict(zip(nodes, nodes, strict=True)), False, 0.5, 1)
-    for method, by_fold in fold_scores(walker, evidence, False, 0.5, 1).items():
+    validation = cross_validate(
+        walker, evidence, Seeds(dict(zip(nodes, nodes, strict=True)), []), Validating(), 1
+    )
+    for method, by_fold in fold_scores(walker, evidence, Validating(), 1).items():
         listed = [scores[np.r_[held, others]] for held, scores in zip(groups, by_fold, strict=True)]
         aucs = [roc_auc_score(np.arange(len(scores)) < 5, scores) for scores in listed]
         ranks = [

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore.base.errors import InputError
-from snpcore.jobs.smr import columns
+from snpcore.jobs.smr import sumstats
 from snpcore.jobs.smr.gwas import read_gwas
 from snpcore.jobs.smr.qtl_tables import read_qtl
 
@@ -41,7 +41,7 @@ GWAS_LAYOUTS = {
     "tested.txt": "SNP REF ALT Tested_Allele=small_A1 af_alt BETA=b SE=se",
     "coded.txt": "SNP Allele1=REF Allele2=ALT coded-allele=A1 AF_Allele2=af_alt BETA=b SE=se",
     "gemma.assoc.txt": "chr=chrom rs=SNP ps=pos allele1=A1 allele0=A2 af=freq beta=b se p_score=p",
-    "bolt.txt": "SNP CHR=chrom BP=pos GENPOS=freq ALLELE1=A1 ALLELE0=A2 A1FREQ=freq BETA=b SE=se P_BOLT_LMM=p",
+    "bolt.txt": "SNP CHR=chrom BP=pos GENPOS=freq ALLELE1=A1 ALLELE0=A2 A1FREQ=freq BETA=b P_BOLT_LMM=p",
     "finngen.gz": "#chrom=chrom pos ref=A2 alt=A1 rsids=two_ids mlogp=log10p beta=b sebeta=se af_alt=freq",
     "two_ids_unplaced.txt": "rsids=two_ids ref=A2 alt=A1 beta=b sebeta=se",
     "float_chromosomes.txt": "CHR=float_chrom POS=pos A1 A2 BETA=b SE=se",
@@ -181,7 +181,10 @@ def test_metals_default_output_has_z_scores_and_no_frequency(gwas, prefix, truth
     table = gwas.select(MarkerName="SNP", Allele1="A1", Allele2="A2", Weight=c("n") - z**2, Zscore=z)
     assert_same(snpcore.smr(table, prefix, prefix).table, truth)
     files = ("--gwas-summary", saved(table, tmp_path / "m.tbl"), "--beqtl-summary", prefix)
-    assert "m.tbl: the effect allele is column Allele1" in cli("smr", *files, "--heidi-off", "--out", tmp_path / "x")[2]
+    assert (
+        "m.tbl: the effect allele is column Allele1"
+        in cli("smr", *files, "--heidi-off", "--out", tmp_path / "x")[2]
+    )
 
 
 def test_numbered_alleles_of_no_known_program_need_the_option(gwas, prefix, truth):
@@ -210,7 +213,7 @@ def test_a_folder_of_several_traits(gwas, prefix, truth, tmp_path):
 
 
 def test_a_table_read_in_pieces(study, prefix, truth, tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "read_chunks", partial(columns.read_chunks, chunk_bytes=50_000))
+    monkeypatch.setattr(sumstats, "read_chunks", partial(sumstats.read_chunks, chunk_bytes=50_000))
     path = saved(swapped(study.query(), "Freq"), tmp_path / "q.txt")
     assert_same(in_order(snpcore.smr(saved(study.ma(), tmp_path / "g.txt"), path, prefix)), truth)
 
@@ -387,14 +390,22 @@ def test_plinks_own_output(study, prefix, peer, tmp_path, program, test, ending)
     ("program", "command", "file"),
     [
         ("gemma", "-bfile {0} -p {1}.y -lm 4 -outdir {1} -o g", "{1}/g.assoc.txt"),
-        ("bolt", "--bfile {0} --phenoFile {1}.phe --phenoCol y --statsFile {1}.txt --verboseStats", "{1}.txt"),
+        (
+            "bolt",
+            "--bfile {0} --phenoFile {1}.phe --phenoCol y --statsFile {1}.txt --verboseStats",
+            "{1}.txt",
+        ),
         ("plink2", "--bfile {0} --pheno {1}.phe --glm allow-no-covars --out {1}", "{1}.y.glm.linear"),
     ],
 )
-def test_effects_of_other_programs_are_the_slopes_on_the_eqtls_allele(study, prefix, peer, tmp_path, program, command, file):
+def test_effects_of_other_programs_are_the_slopes_on_the_eqtls_allele(
+    study, prefix, peer, tmp_path, program, command, file
+):
     y, out = study.dosages[50] + np.random.default_rng(0).normal(size=300), tmp_path / "p"
     Path(f"{out}.y").write_text("".join(f"{value}\n" for value in y))
-    Path(f"{out}.phe").write_text("FID IID y\n" + "".join(f"p{k} p{k} {value}\n" for k, value in enumerate(y)))
+    Path(f"{out}.phe").write_text(
+        "FID IID y\n" + "".join(f"p{k} p{k} {value}\n" for k, value in enumerate(y))
+    )
     peer(program, *command.format(prefix, out).split())
     table = snpcore.smr(file.format(prefix, out), prefix, prefix).table
     slopes = [np.polyfit(study.dosages[int(name[2:]) - 100], y, 1)[0] for name in table["topSNP"]]

@@ -13,7 +13,7 @@ from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, read_gene_list
-from snpcore.biology.traits import TRAIT, read_traits
+from snpcore.biology.known_traits import TRAIT, read_traits
 from snpcore.biology.variants import CHROM, POS, VARIANT_ID, read_variant_list
 from snpcore.io.tables import Table, read_table, shown
 

@@ -18,6 +18,7 @@ from snpcore.jobs.gwas.memory import check_memory
 from snpcore.jobs.gwas.preparation import prepare
 from snpcore.jobs.gwas.study import Study
 from snpcore.linkage.edges import check_settings
+from snpcore.options.biology import Biology
 from snpcore.options.evaluation import Evaluation
 from snpcore.prediction.held_out import evaluate
 from snpcore.prediction.plan import make_plan, read_split
@@ -26,7 +27,18 @@ from snpcore.results import Provenance
 
 DEFAULT_FOLDS = 5
 PAPER_HOLDOUT = 0.4
-_REFERENCES = ("go", "ids", "regulatory", "traits", "vep", "regulomedb", "build", "chain", "regulates")
+_REFERENCES = (
+    "go",
+    "ids",
+    "regulatory",
+    "traits",
+    "vep",
+    "regulomedb",
+    "build",
+    "chain",
+    "regulates",
+    "trait_window_kb",
+)
 
 
 def run(
@@ -104,7 +116,7 @@ def run(
         files = {name: more.pop(name) for name in _REFERENCES if name in more}
         cohort, references = read(cohort, **more), None
         if genes is not None or sets is not None or files:
-            references = biology.References(genes, sets, **files)
+            references = biology.References(Biology(genes=genes, sets=sets, **files))
             references.check(cohort.variants)
         inputs = [*cohort.sources, split, *(references.paths if references else ())]
         provenance.watch(*inputs)

@@ -17,10 +17,14 @@ NEGATIVES = 2000  # about as many other genes stand for all of them
 # A few dozen known genes fit a dozen weights roughly, so most of the score is these, which suit most
 # diseases. They were chosen on the tuning diseases of benches/accuracy_network.py.
 _FIXED = {"visits": 1, "near_lift": 0.4, "far_lift": 0.4, "clustering": -0.25}
-_FIXED_WITH_SETS = (
-    {"visits": 0.6, "root_visits": 1, "near_lift": 1, "far_lift": 0.2, "degree": -0.5, "clustering": -0.6}
-    | {"shared_sets": 1, "enriched_sets": 0.9, "n_sets": 0.5}
-)
+_FIXED_WITH_SETS = {
+    "visits": 0.6,
+    "root_visits": 1,
+    "near_lift": 1,
+    "far_lift": 0.2,
+    "degree": -0.5,
+    "clustering": -0.6,
+} | {"shared_sets": 1, "enriched_sets": 0.9, "n_sets": 0.5}
 # Gene sets earn those weights in full once the known genes' mean z-score for them is this high.
 _TELLING_SETS = 0.8
 _BASE_WEIGHT = 100  # each class weighs this much in the SVM's loss, plus half the known genes
@@ -55,7 +59,7 @@ def linear_svm(x: Array, positive: Array, penalty: Array) -> Array:
 
 
 def fit(features: Array, names: Sequence[str], known: Array, setting: Setting) -> Array:
-    """The weight of each feature. No gene is known not to belong, so other genes at large are the negatives."""
+    """The weight of each feature. No gene is known not to belong, so the negatives are any others."""
     others = np.setdiff1d(np.arange(len(features)), known, assume_unique=True)
     negatives = features[others[:: len(others) // NEGATIVES + 1]]
 
@@ -79,7 +83,7 @@ def fit(features: Array, names: Sequence[str], known: Array, setting: Setting) -
 def score(
     walker: Walker, evidence: Sequence[Evidence], tune: bool, seed: int
 ) -> tuple[Array, Array, Setting]:
-    """Every gene's z-score, and the weights and setting behind it, from the known genes of `evidence` alone."""
+    """Every gene's z-score, and the weights and setting behind it, from the genes of `evidence` alone."""
     setting = tuned(walker, evidence, seed) if tune else Setting()
     features = walker.features(evidence)
     known = known_genes(evidence)
@@ -111,7 +115,8 @@ def tuned(walker: Walker, evidence: Sequence[Evidence], seed: int) -> Setting:
         return -sum(
             n
             * auc(
-                np.arange(len(rows)) < n, (features @ fit(features, walker.names, known, setting_at(point)))[rows]
+                np.arange(len(rows)) < n,
+                (features @ fit(features, walker.names, known, setting_at(point)))[rows],
             )
             for features, known, rows, n in splits
         )

@@ -1,17 +1,15 @@
 """The report of `prioritize`: how well held-out genes are recovered, and the best candidates."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from snpcore import charts as reporting
 from snpcore.charts import Page, Plot, count
+from snpcore.jobs.prioritize.findings import Findings
 from snpcore.jobs.prioritize.model import LEAST_FOR_SVM
 from snpcore.jobs.prioritize.validation import METHODS, TOP
-
-if TYPE_CHECKING:
-    from snpcore.jobs.prioritize.results import Ranking
 
 NETWORK_GENES = 30
 
@@ -36,7 +34,7 @@ _HEADERS = {
 }
 
 
-def verdict(ranking: Ranking) -> tuple[Literal["good", "plain", "warn"], list[str]]:
+def verdict(ranking: Findings) -> tuple[Literal["good", "plain", "warn"], list[str]]:
     """Whether the ranking is to be believed, in a headline and its figures."""
     metrics = ranking.metrics
     if ranking.validation is None:
@@ -64,7 +62,7 @@ def verdict(ranking: Ranking) -> tuple[Literal["good", "plain", "warn"], list[st
     return "good", ["Hidden known genes are found again, and better than by their degree alone.", figures]
 
 
-def cautions(ranking: Ranking) -> list[str]:
+def cautions(ranking: Findings) -> list[str]:
     """A warning if the network seems to have been grown around the known genes, which no fold can undo."""
     known = len(ranking.seeds.locus)
     if ranking.validation is None or ranking.network.n_genes > 2000 or known < 0.05 * ranking.network.n_genes:
@@ -75,7 +73,7 @@ def cautions(ranking: Ranking) -> list[str]:
     ]
 
 
-def page(ranking: Ranking) -> Page:
+def page(ranking: Findings) -> Page:
     metrics, network = ranking.metrics, ranking.network
     made = Page(
         "Candidate genes",
@@ -111,7 +109,7 @@ def page(ranking: Ranking) -> Page:
     return made.section("Methods").copyable(_methods(ranking))
 
 
-def roc_plot(ranking: Ranking) -> Plot | None:
+def roc_plot(ranking: Findings) -> Plot | None:
     if (held := ranking.validation) is None:
         return None
     curves = {f"{_NAMES[name]} ({m.share_beaten.mean():.3f})": m.roc() for name, m in held.methods.items()}
@@ -120,7 +118,7 @@ def roc_plot(ranking: Ranking) -> Plot | None:
     )
 
 
-def network_plot(ranking: Ranking, top: int) -> Plot:
+def network_plot(ranking: Findings, top: int) -> Plot:
     best, network = ranking.genes.head(top), ranking.network
     supporters = (
         best["support"].drop_nulls().str.split(",").list.head(3).explode().unique(maintain_order=True)
@@ -139,7 +137,7 @@ def network_plot(ranking: Ranking, top: int) -> Plot:
     )
 
 
-def _methods(ranking: Ranking) -> str:
+def _methods(ranking: Findings) -> str:
     metrics = ranking.metrics
     text = (
         f"We ranked {count(metrics['n_candidates'], 'gene')} by their likeness to "
@@ -154,7 +152,9 @@ def _methods(ranking: Ranking) -> str:
         )
     if metrics["n_known"] < LEAST_FOR_SVM:
         return text + "The known genes were too few for an SVM, so the z-scores of these had fixed weights."
-    text += "A linear SVM on the z-scores of these, against other genes at large, was blended with a fixed score."
+    text += (
+        "A linear SVM on the z-scores of these, against other genes at large, was blended with a fixed score."
+    )
     if ranking.validation is None:
         return text
     return (

@@ -15,7 +15,15 @@ from snpcore.base.arrays import Array, generator
 from snpcore.biology.network import Network
 from snpcore.jobs.prioritize.memberships import SET_FEATURES, Memberships
 
-CLOSENESS = ("visits", "root_visits", "near_lift", "middle_lift", "far_lift", "fine_community", "broad_community")
+CLOSENESS = (
+    "visits",
+    "root_visits",
+    "near_lift",
+    "middle_lift",
+    "far_lift",
+    "fine_community",
+    "broad_community",
+)
 STRUCTURE = ("degree", "independent_degree", "clustering")
 RESTARTS = (0.8, 0.5, 0.1)
 STEPS = 12  # after which even a walk that seldom restarts has spread over its community

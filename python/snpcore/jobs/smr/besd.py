@@ -126,4 +126,6 @@ def _variants(path: Path) -> pl.DataFrame:
 def _probes(path: Path) -> pl.DataFrame:
     table, (chrom, probe_id, _, pos, *rest) = _index(path, 4, "chr probe cM bp gene strand")
     gene = table.text(rest[0]) if rest else pl.lit(None, pl.String)
-    return table.frame.select(probe_id=probe_id, chrom=chromosomes(table, chrom), pos=table.integers(pos), gene=gene)
+    return table.frame.select(
+        probe_id=probe_id, chrom=chromosomes(table, chrom), pos=table.integers(pos), gene=gene
+    )

@@ -1,4 +1,4 @@
-"""Reads GWAS results: .ma, GWAS-VCF, and any table with named columns, such as GWAS-SSF or a program's own."""
+"""Reads GWAS results: .ma, GWAS-VCF, and any table with named columns, such as GWAS-SSF."""
 
 import logging
 import os
@@ -14,7 +14,7 @@ from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.base.stats import log_two_sided_p
 from snpcore.io.tables import Source, Table, name_key, open_bytes, read_chunks
-from snpcore.jobs.smr import columns
+from snpcore.jobs.smr import sumstats
 
 log = logging.getLogger("snpcore")
 
@@ -71,9 +71,9 @@ def read_gwas(source: Source, trait: str, effect_allele: str | None = None) -> l
     """The studies in a table: one, but for a GWAS-VCF with several sample columns."""
     name = str(source) if isinstance(source, Path) else trait
     parts: dict[str, list[pl.DataFrame]] = {}
-    for sample, table in _tables(source, name, [*columns.KNOWN, *filter(None, [effect_allele])]):
-        effect = table.require(effect_allele) if effect_allele else columns.effect_column(table)
-        standardised = columns.only_z_scores(table)
+    for sample, table in _tables(source, name, [*sumstats.KNOWN, *filter(None, [effect_allele])]):
+        effect = table.require(effect_allele) if effect_allele else sumstats.effect_column(table)
+        standardised = sumstats.only_z_scores(table)
         parts.setdefault(sample, []).append(_results(table, effect))
     shift = int(isinstance(source, Path) and _zero_based(source))
     studies = []
@@ -81,7 +81,9 @@ def read_gwas(source: Source, trait: str, effect_allele: str | None = None) -> l
         variants = pl.concat(frames).with_columns(pl.col("pos") + shift)
         if not variants["beta"].is_finite().any():
             raise InputError(f"{name}: no variant has both an effect and a standard error")
-        studies.append(Gwas(trait if len(parts) == 1 else f"{trait}.{sample}", name, variants, effect, standardised))
+        studies.append(
+            Gwas(trait if len(parts) == 1 else f"{trait}.{sample}", name, variants, effect, standardised)
+        )
     if not studies:
         raise InputError(f"{name}: it holds no GWAS results")
     log.info("%s: the effect allele is %s", name, f"column {effect}" if effect else "the id's second")
@@ -100,19 +102,20 @@ def _tables(source: Source, name: str, known: list[str]) -> Iterator[tuple[str, 
             for table in read_chunks(source, known, only_known=False):
                 yield "", _by_position(table)
             return
-    for table in columns.pieces(source, known, name):
+    for table in sumstats.pieces(source, known, name):
         yield "", table
 
 
 def _by_position(table: Table) -> Table:
     """The eight columns of a .ma file mean what their places say, unless their names say otherwise."""
-    known = set(map(name_key, columns.KNOWN))
+    known = set(map(name_key, sumstats.KNOWN))
     if len(table.columns) != len(_MA) or not table.has_header:
         return table
     names = {
         column: usual
         for column, (usual, role) in zip(table.columns, _MA.items(), strict=True)
-        if (name_key(column) not in known and not columns.find(table, role)) or column == f"Allele{usual[1:]}"
+        if (name_key(column) not in known and not sumstats.find(table, role))
+        or column == f"Allele{usual[1:]}"
     }
     return replace(table, frame=table.frame.rename(names))
 
@@ -142,13 +145,13 @@ def _vcf_samples(table: Table) -> Iterator[tuple[str, Table]]:
 
 
 def _results(table: Table, effect: str | None) -> pl.DataFrame:
-    if test := columns.find(table, "test"):  # PLINK also lists its covariates
+    if test := sumstats.find(table, "test"):  # PLINK also lists its covariates
         table = table.filter(
             pl.col(test).str.starts_with("ADD").fill_null(True) & ~pl.col(test).str.contains("x")
         )
     table = _without_blank_columns(table)
-    variants, log_p = columns.variants_of(table, effect), columns.log_p_of(table)
-    beta, se = columns.effects_of(_with_ratios_named(table, log_p))
+    variants, log_p = sumstats.variants_of(table, effect), sumstats.log_p_of(table)
+    beta, se = sumstats.effects_of(_with_ratios_named(table, log_p))
     log_p = np.full(len(table), np.nan) if log_p is None else log_p.copy()
     unknown = np.isnan(log_p)
     log_p[unknown] = log_two_sided_p(beta[unknown] / se[unknown])
@@ -158,8 +161,8 @@ def _results(table: Table, effect: str | None) -> pl.DataFrame:
 def _without_blank_columns(table: Table) -> Table:
     """The GWAS Catalog's files may fill a column with NA, and give the same thing another way."""
     for role, others in (("beta", ["ratio"]), ("se", ["z", "lower", "p", "log_p"]), ("lower", ["p"])):
-        column = columns.find(table, role)
-        replaceable = any(columns.find(table, other) for other in others)
+        column = sumstats.find(table, role)
+        replaceable = any(sumstats.find(table, other) for other in others)
         if column and replaceable and not table.numbers(column).count():
             table = replace(table, frame=table.frame.drop(column))
     return table
@@ -167,13 +170,13 @@ def _without_blank_columns(table: Table) -> Table:
 
 def _with_ratios_named(table: Table, log_p: Array | None) -> Table:
     """Renames a column of betas that holds odds ratios: none is negative, and their logs fit the p-values."""
-    column = columns.find(table, "beta")
-    if column is None or columns.find(table, "ratio"):
+    column = sumstats.find(table, "beta")
+    if column is None or sumstats.find(table, "ratio"):
         return table
     beta = table.numbers(column).to_numpy()
     if not (beta > 0).any() or (beta <= 0).any():
         return table
-    se = columns.numbers(table, "se")
+    se = sumstats.numbers(table, "se")
     with np.errstate(all="ignore"):
         if se is not None and log_p is not None and np.isfinite(beta / se + log_p).any():
             as_is, as_log = (np.nanmedian(abs(log_two_sided_p(b / se) - log_p)) for b in (beta, np.log(beta)))

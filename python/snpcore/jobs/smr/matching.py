@@ -11,9 +11,9 @@ from snpcore.data.alleles import FATES, Alignment, Policy, align, with_frequenci
 from snpcore.data.cohort import Cohort
 from snpcore.data.genotypes import Genotypes
 from snpcore.io.tables import shown
-from snpcore.jobs.smr.columns import genotype_sd, variant_names
 from snpcore.jobs.smr.gwas import Gwas
 from snpcore.jobs.smr.qtl import Qtl
+from snpcore.jobs.smr.sumstats import genotype_sd, variant_names
 from snpcore.options.smr import Settings
 
 # On one build, few variants at the same position differ in their alleles. Between builds, half do.

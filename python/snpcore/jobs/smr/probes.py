@@ -14,9 +14,9 @@ from snpcore.base.arrays import Array
 from snpcore.base.stats import log_two_sided_p
 from snpcore.data.alleles import places
 from snpcore.jobs.smr import heidi
-from snpcore.jobs.smr.columns import variant_names
 from snpcore.jobs.smr.matching import Matched, Panel
 from snpcore.jobs.smr.qtl import Qtl
+from snpcore.jobs.smr.sumstats import variant_names
 from snpcore.options.smr import Settings
 
 _BLOCK_PROBES = 256

@@ -12,7 +12,7 @@ from snpcore.base.errors import InputError
 from snpcore.biology.variants import chromosomes
 from snpcore.data.genome import GenomeMap
 from snpcore.io.tables import Source, Table
-from snpcore.jobs.smr import columns
+from snpcore.jobs.smr import sumstats
 from snpcore.jobs.smr.besd import besd_prefix, read_besd
 from snpcore.jobs.smr.qtl import Effects, Qtl
 
@@ -23,9 +23,9 @@ _GENE = ["GeneSymbol", "gene_name", "Gene", "gene_id", "group_id"]
 _PROBE_CHROM = ["Probe_Chr", "GeneChr"]
 _PROBE_POS = ["Probe_bp", "GenePos"]
 _DISTANCE = ["tss_distance", "start_distance"]
-_UNUSED = {name for role in ("ratio", "test") for name in columns.ALIASES[role]}
+_UNUSED = {name for role in ("ratio", "test") for name in sumstats.ALIASES[role]}
 _KNOWN = [
-    *(name for name in columns.KNOWN if name not in _UNUSED),
+    *(name for name in sumstats.KNOWN if name not in _UNUSED),
     *_PROBE, *_GENE, *_PROBE_CHROM, *_PROBE_POS, *_DISTANCE, "ac", "an",
 ]  # fmt: skip
 
@@ -41,12 +41,12 @@ def read_qtl(source: Source) -> Qtl:
     # A study may have 100 million rows, so each is kept as four numbers, and each variant and probe once.
     variants = probes = None
     parts, standardised = [], False
-    for table in columns.pieces(source, _KNOWN, name):
-        effect = columns.effect_column(table)
+    for table in sumstats.pieces(source, _KNOWN, name):
+        effect = sumstats.effect_column(table)
         if not parts:
             log.info("%s: the effect allele is %s", name, f"column {effect}" if effect else "the id's second")
-        listed, standardised = columns.variants_of(table, effect), columns.only_z_scores(table)
-        beta, se = columns.effects_of(table)
+        listed, standardised = sumstats.variants_of(table, effect), sumstats.only_z_scores(table)
+        beta, se = sumstats.effects_of(table)
         probes, probe = _number(probes, _probes_of(table, listed), [pl.col("probe_id")])
         alleles = [pl.min_horizontal("a1", "a2").alias("low"), pl.max_horizontal("a1", "a2").alias("high")]
         variants, variant = _number(
@@ -138,7 +138,7 @@ def _assembled(
             own = order[bounds[index] : bounds[index + 1]]
             listed, first, which = np.unique(rank[variant[own]], return_index=True, return_inverse=True)
             if len(clash := np.flatnonzero(beta[own] != beta[own[first]][which])):
-                twice = variants[int(listed[which[clash[0]]])].select(columns.variant_names()).item()
+                twice = variants[int(listed[which[clash[0]]])].select(sumstats.variant_names()).item()
                 raise InputError(
                     f"{name}: variant {twice} has two effects on probe {probes['probe_id'][int(index)]}; "
                     "give one tissue or condition at a time"

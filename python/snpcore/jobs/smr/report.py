@@ -1,18 +1,15 @@
 """The report of `smr`: Manhattan, locus and effect plots, and the network of the significant genes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from snpcore import charts as reporting
+from snpcore import biology, charts as reporting
 from snpcore.base.stats import log_two_sided_p
 from snpcore.charts import GREY, Page, Plot, Series, count, number
-from snpcore.jobs.smr.columns import variant_names
-
-if TYPE_CHECKING:
-    from snpcore.biology.network import Network
-    from snpcore.jobs.smr.results import SmrResults, Trait
+from snpcore.jobs.smr.findings import Findings
+from snpcore.jobs.smr.sumstats import variant_names
 
 MOST_LOCI = 5
 MOST_NETWORK_GENES = 100
@@ -33,17 +30,17 @@ _TABLE = [
 ]
 
 
-def page(results: SmrResults) -> Page:
-    traits = list(results.traits.values())
+def page(traits: list[Findings], network: biology.Network | None) -> Page:
     made = Page("SMR and HEIDI", f"eQTL study: {traits[0].tests.qtl.name}")
     if len(traits) > 1:
         made.table(pl.DataFrame({"Trait": [t.name for t in traits], "Result": [t.summary() for t in traits]}))
     for trait in traits:
-        _add_trait(made.section(trait.name, f"GWAS: {trait.source}"), trait, results.network)
+        counted = f"; its effect allele is column {trait.effect_column}" if trait.effect_column else ""
+        _add_trait(made.section(trait.name, f"GWAS: {trait.source}{counted}"), trait, network)
     return made.section("Methods").copyable(_methods(traits[0]))
 
 
-def _add_trait(made: Page, trait: Trait, network: Network | None) -> None:
+def _add_trait(made: Page, trait: Findings, network: biology.Network | None) -> None:
     totals, settings = trait.totals(), trait.tests.settings
     made.verdict(*_verdict(trait), tone="good" if totals["significant_and_pass_heidi"] else "plain")
     made.cards(
@@ -78,7 +75,7 @@ def _add_trait(made: Page, trait: Trait, network: Network | None) -> None:
     made.heading("Variants").facts(trait.tests.gwas.counts)
 
 
-def _verdict(trait: Trait) -> list[str]:
+def _verdict(trait: Findings) -> list[str]:
     totals = trait.totals()
     if not totals["tested"]:
         return [
@@ -108,7 +105,7 @@ def _name(row: dict[str, Any]) -> str:
     return row["probeID"] if row["Gene"] in (None, row["probeID"]) else f"{row['Gene']} ({row['probeID']})"
 
 
-def manhattan_plot(trait: Trait) -> Plot:
+def manhattan_plot(trait: Findings) -> Plot:
     probes = trait.table.select(
         "significant",
         chrom="ProbeChr",
@@ -128,7 +125,7 @@ def manhattan_plot(trait: Trait) -> Plot:
     )
 
 
-def locus_plots(trait: Trait, row: dict[str, Any]) -> list[Plot]:
+def locus_plots(trait: Findings, row: dict[str, Any]) -> list[Plot]:
     tests = trait.tests
     (locus,) = tests.cis([row["probe"]])
     places = tests.qtl.variants[locus.variant].select("chrom", "pos", label=variant_names())
@@ -149,7 +146,7 @@ def locus_plots(trait: Trait, row: dict[str, Any]) -> list[Plot]:
     return plots
 
 
-def effect_plot(trait: Trait, row: dict[str, Any]) -> Plot:
+def effect_plot(trait: Findings, row: dict[str, Any]) -> Plot:
     tests = trait.tests
     (locus,) = tests.cis([row["probe"]])
     used, _ = next(tests.heidi_variants([locus]), (locus.take(np.array([locus.top]), 0), None))
@@ -177,7 +174,7 @@ def effect_plot(trait: Trait, row: dict[str, Any]) -> Plot:
     )
 
 
-def _add_network(made: Page, significant: pl.DataFrame, network: Network | None) -> None:
+def _add_network(made: Page, significant: pl.DataFrame, network: biology.Network | None) -> None:
     if network is None:
         made.text("Give a network (--network) to see how these genes interact.")
         return
@@ -208,7 +205,7 @@ def _add_network(made: Page, significant: pl.DataFrame, network: Network | None)
     )
 
 
-def _methods(trait: Trait) -> str:
+def _methods(trait: Findings) -> str:
     settings, panel = trait.tests.settings, trait.tests.panel
     text = (
         "We tested each probe by summary-data Mendelian randomisation (SMR; Zhu et al. 2016) in snpcore, "

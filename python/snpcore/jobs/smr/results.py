@@ -4,72 +4,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from snpcore import biology
 from snpcore.base.errors import InputError
-from snpcore.base.stats import benjamini_hochberg
-from snpcore.charts import Page, Plot, count
+from snpcore.charts import Page, Plot
 from snpcore.io.tables import shown
 from snpcore.jobs.smr import report
-from snpcore.jobs.smr.probes import ProbeTests
+from snpcore.jobs.smr.findings import P_VALUES, Findings
 from snpcore.results import Content, Format, Kind, Result
 
-if TYPE_CHECKING:
-    from snpcore.biology.network import Network
-
-ALPHA = 0.05
-
 _ENDINGS = (".smr", ".snp_failed_freq_ck.list")
-_P_VALUES = ["p_GWAS", "p_eQTL", "p_SMR", "p_HEIDI"]
-
-
-@dataclass(frozen=True, eq=False)
-class Trait:
-    """The results for one GWAS. `rows` is what `ProbeTests.run` gave for `n_probes` probes."""
-
-    name: str
-    source: str
-    tests: ProbeTests
-    rows: pl.DataFrame
-    n_probes: int
-
-    @property
-    def threshold(self) -> float:
-        """Bonferroni's limit for p_SMR."""
-        return ALPHA / max(self.rows.height, 1)
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        log_p = self.rows["p_SMR"].fill_null(0).to_numpy()
-        return self.rows.drop("probe").with_columns(
-            pl.col(_P_VALUES).exp(),
-            neg_log10_p_SMR=-log_p / np.log(10),
-            q_SMR=benjamini_hochberg(np.exp(log_p)),
-            significant=log_p < np.log(self.threshold),
-            passes_HEIDI=pl.col("p_HEIDI") >= np.log(ALPHA),
-            trait=pl.lit(self.name),
-        )
-
-    def totals(self) -> dict[str, int]:
-        significant = self.table.filter("significant")
-        return {
-            "given": self.n_probes,
-            "tested": self.rows.height,
-            "significant": significant.height,
-            "significant_and_pass_heidi": int(significant["passes_HEIDI"].sum()),
-            "significant_without_heidi": significant["passes_HEIDI"].null_count(),
-        }
-
-    def summary(self) -> str:
-        totals = self.totals()
-        text = f"{count(totals['tested'], 'probe')} tested, {totals['significant']:,} significant"
-        text += f" (p_SMR < {self.threshold:.2g})" * bool(totals["tested"])
-        if totals["significant"] and self.tests.panel:
-            text += f", {totals['significant_and_pass_heidi']:,} of them with p_HEIDI ≥ {ALPHA}"
-        return text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,8 +33,8 @@ class SmrResults(Result):
         by_prefix=True,
     )
 
-    traits: dict[str, Trait]
-    network: Network | None
+    traits: dict[str, Findings]
+    network: biology.Network | None
     sources: tuple[Path, ...]
 
     @cached_property
@@ -107,7 +55,7 @@ class SmrResults(Result):
         return "\n".join(f"{name}: {trait.summary()}" for name, trait in self.traits.items())
 
     def page(self) -> Page:
-        return report.page(self)
+        return report.page(list(self.traits.values()), self.network)
 
     def manhattan_plot(self, trait: str | None = None) -> Plot:
         return report.manhattan_plot(self._trait(trait))
@@ -138,6 +86,7 @@ class SmrResults(Result):
         traits = {
             name: {
                 "gwas": t.source,
+                "effect_allele": t.effect_column,
                 "threshold": t.threshold,
                 "probes": t.totals(),
                 "variants": self.counts[name],
@@ -146,14 +95,14 @@ class SmrResults(Result):
         }
         return {"eqtl": tests.qtl.name, "options": asdict(tests.settings), "traits": traits}
 
-    def _trait(self, name: str | None) -> Trait:
+    def _trait(self, name: str | None) -> Findings:
         if name is None and len(self.traits) == 1:
             return next(iter(self.traits.values()))
         if name not in self.traits:
             raise InputError(f"name the trait, as one of {shown(self.traits, 12)}")
         return self.traits[name]
 
-    def _row(self, probe: str, name: str | None) -> tuple[Trait, dict[str, Any]]:
+    def _row(self, probe: str, name: str | None) -> tuple[Findings, dict[str, Any]]:
         trait = self._trait(name)
         rows = trait.rows.filter((pl.col("probeID") == probe) | (pl.col("Gene") == probe)).sort("p_SMR")
         if rows.is_empty():
@@ -171,7 +120,7 @@ def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
     """Numbers as the SMR program prints them. P-values are given as logs, so that none becomes 0."""
 
     def written(column: pl.Series) -> pl.Series:
-        write = _p_text if column.name in _P_VALUES else "{:g}".format
+        write = _p_text if column.name in P_VALUES else "{:g}".format
         return pl.Series(column.name, [v if v is None else write(v) for v in column.to_list()], pl.String)
 
     return frame.with_columns(written(column) for column in frame if column.dtype.is_float())

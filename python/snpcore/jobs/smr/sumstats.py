@@ -29,7 +29,8 @@ NAMES = {
     "pos": "pos bp position base_pair_location SNPPos ps GENPOS",
     "a1": " ".join([*_SAYS_EFFECT, "A1 Allele1 ALT"]),
     "a2": " ".join([*(f"{word}_allele" for word in _UNCOUNTED), "NEA OA OMITTED A2 Allele0 AX"]),
-    "frequency": "effect_allele_frequency EAF Freq_Tested_Allele freq frq frequency A1_FREQ Freq1 FREQ_EFFECT AF AF1",
+    "frequency": "effect_allele_frequency EAF Freq_Tested_Allele freq frq frequency A1_FREQ "
+    "Freq1 FREQ_EFFECT AF AF1",
     "beta": "beta b slope effect log_odds logOR",
     "ratio": "odds_ratio OR hazard_ratio",
     "se": "se standard_error slope_se LOG(OR)_SE StdErr sebeta",

@@ -21,8 +21,14 @@ def is_path(source: Any) -> bool:
 
 
 def several(sources: Any) -> list[Any]:
-    """An option that takes one source or a list of them, as a list."""
-    return [] if sources is None else list(sources) if isinstance(sources, list | tuple) else [sources]
+    """An option's one source or list of them, as a list. Commas part the names, unless a file has them."""
+    listed = [] if sources is None else sources if isinstance(sources, list | tuple) else [sources]
+    joined = [isinstance(one, str) and not os.path.exists(os.path.expanduser(one)) for one in listed]
+    return [
+        part
+        for one, split in zip(listed, joined, strict=True)
+        for part in (one.split(",") if split else [one])
+    ]
 
 
 def first_lines(path: PathLike, size: int = 1 << 18) -> list[str]:

@@ -11,8 +11,8 @@ from snpcore.biology import builds
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, GeneIds
 from snpcore.biology.intervals import holding
-from snpcore.biology.lines import is_path
 from snpcore.biology.placement import Placement
+from snpcore.biology.text_files import is_path
 from snpcore.biology.variants import CHROM, POS
 from snpcore.io.tables import Source, read_table
 

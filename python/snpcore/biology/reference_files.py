@@ -11,59 +11,57 @@ import polars as pl
 from snpcore.biology import builds
 from snpcore.biology.chains import Chain, read_chain
 from snpcore.biology.downloads import RESOURCES, cached_paths
-from snpcore.biology.effects import Effects, consequences, read_regulomedb, read_vep, regulatory_ranks
 from snpcore.biology.gene_ids import GeneIds
 from snpcore.biology.genes import Elements, Genes, read_elements, read_genes
-from snpcore.biology.lines import is_path, several
+from snpcore.biology.known_traits import Traits, lacks_rsids, read_traits
 from snpcore.biology.placement import Placement, require_shared_chromosome
-from snpcore.biology.traits import Traits, lacks_rsids, read_traits
-from snpcore.io.tables import Source
+from snpcore.biology.predicted_effects import (
+    Effects,
+    consequences,
+    read_regulomedb,
+    read_vep,
+    regulatory_ranks,
+)
+from snpcore.biology.text_files import is_path, several
+from snpcore.options.biology import Biology
+
+_SAMPLE = 10_000  # variants that stand for all in telling which chromosomes there are
 
 
 @dataclass
-class Maps:
-    """Each file is read when it is first needed, and once."""
+class ReferenceFiles:
+    """The files that `options` name. Each is read when it is first needed, and once."""
 
-    gene_file: Source = None
-    id_file: Source = None
-    element_file: Source = None
-    trait_files: Any = None
-    chain_file: Any = None
-    vep_file: Any = None
-    regulomedb_file: Any = None
+    options: Biology
     _warned: bool = False
 
     @cached_property
     def genes(self) -> Genes | None:
-        return None if self.gene_file is None else read_genes(self.gene_file)
+        return None if self.options.genes is None else read_genes(self.options.genes)
 
     @cached_property
     def ids(self) -> GeneIds:
-        return GeneIds(self.id_file, self.genes.ids if self.genes else None)
+        return GeneIds(self.options.ids, self.genes.ids if self.genes else None)
 
     @cached_property
     def elements(self) -> Elements | None:
-        return None if self.element_file is None else read_elements(self.element_file)
+        return None if self.options.regulatory is None else read_elements(self.options.regulatory)
 
     @cached_property
     def traits(self) -> list[Traits]:
-        return [read_traits(source) for source in several(self.trait_files)]
+        return [read_traits(source) for source in several(self.options.traits)]
 
     @cached_property
     def chain(self) -> Chain | None:
-        return None if self.chain_file is None else read_chain(self.chain_file)
+        return None if self.options.chain is None else read_chain(self.options.chain)
 
     def predictions(self, near: pl.DataFrame) -> list[tuple[Effects, Callable[[pl.DataFrame], pl.DataFrame]]]:
         """What VEP's and RegulomeDB's files say of the variants `near`, each with what summarises it."""
         kinds = (
-            (self.vep_file, read_vep, consequences),
-            (self.regulomedb_file, read_regulomedb, regulatory_ranks),
+            (self.options.vep, read_vep, consequences),
+            (self.options.regulomedb, read_regulomedb, regulatory_ranks),
         )
         return [(read(path, near), summarise) for path, read, summarise in kinds if path is not None]
-
-    def read_all(self) -> None:
-        for name in ("genes", "ids", "elements", "traits", "chain"):
-            getattr(self, name)
 
     def placement(
         self, variants: pl.DataFrame, build: builds.Build, *more: tuple[str, builds.Build]
@@ -80,7 +78,10 @@ class Maps:
         for traits in (file for file in self.traits if not file.by_gene):
             traits.by_position(placement, needed=lacks_rsids(variants))
         if self.genes:
-            require_shared_chromosome(variants, self.genes.table, self.genes.name)
+            sample = variants.gather_every(variants.height // _SAMPLE + 1)
+            require_shared_chromosome(
+                placement.on(self.genes.build, sample), self.genes.table, self.genes.name
+            )
         return placement
 
 

@@ -10,8 +10,8 @@ import polars as pl
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
 from snpcore.biology.gene_sets import read_gene_sets
-from snpcore.biology.maps import paths_of
 from snpcore.biology.network import read_network
+from snpcore.biology.reference_files import paths_of
 from snpcore.data.folds import family_folds
 from snpcore.io import output
 from snpcore.io.tables import Source

@@ -9,8 +9,8 @@ import polars as pl
 from snpcore.base.errors import InputError
 from snpcore.biology import builds
 from snpcore.biology.intervals import holding
-from snpcore.biology.lines import PathLike, fields, first_lines, line_chunks, refuse
 from snpcore.biology.placement import ADVICE, Placement
+from snpcore.biology.text_files import PathLike, fields, first_lines, line_chunks, refuse
 from snpcore.biology.variants import CHROM
 from snpcore.data.genome import GenomeMap, plain_chrom
 from snpcore.io.tables import read_chunks
@@ -39,6 +39,7 @@ _SCORES = {
 }
 _TEXTS = ("Allele", "Consequence", "IMPACT", "SYMBOL", "Gene")
 _FIELDS = (*_TEXTS, *(name for names in _SCORES.values() for name in names))
+_EITHER = -1  # two bases at two positions are inserted between them, or replace them
 
 
 def vcf_ids(ids: pl.Expr) -> pl.Expr:
@@ -142,19 +143,23 @@ def read_vep(path: PathLike, near: pl.DataFrame) -> Effects:
         )
     rows = pl.concat(parts)
     rows = rows.with_columns(
-        (pl.col(name).replace(["-", ""], None) if name in rows else pl.lit(None, pl.String)).alias(name)
+        (
+            pl.col(name).replace([""] if name == "Allele" else ["-", ""], None)
+            if name in rows
+            else pl.lit(None, pl.String)
+        ).alias(name)
         for name in _FIELDS
     )
     # The assembly that VEP read the genes from counts, even when the positions were on another.
     used = " ".join(re.findall(r'(?:assembly version |assembly="|Using cache in |cache=")\S+', remarks))
     build = builds.named_in(used, "by its header") or builds.of_ids(rows) or builds.declared(path, top)
-    return Effects(str(path), rows.select("variant_id", "chrom", "pos", *_FIELDS), build)
+    return Effects(str(path), rows.select("variant_id", "chrom", "pos", "replaced", *_FIELDS), build)
 
 
 def _vcf_rows(
     path: PathLike, chunk: pl.DataFrame, key: str, names: list[str], near: pl.DataFrame
 ) -> pl.DataFrame:
-    rows = fields(chunk, chrom=0, pos=1, variant_id=2, info=7).with_columns(
+    rows = fields(chunk, chrom=0, pos=1, variant_id=2, ref=3, alt=4, info=7).with_columns(
         pl.col("pos").cast(pl.Int64, strict=False)
     )
     refuse(
@@ -166,8 +171,59 @@ def _vcf_rows(
     entries = pl.col("info").str.extract(rf"(?:^|;){key}=([^;]+)").str.split(",")
     rows = _wanted(rows, near).with_columns(entries).explode("info").drop_nulls("info")
     cells = pl.col("info").str.split("|")
-    return rows.with_columns(
+    rows = rows.with_columns(
         cells.list.get(names.index(name), null_on_oob=True).alias(name) for name in _FIELDS if name in names
+    )
+    written = rows["Allele"] if "Allele" in rows else [None] * rows.height
+    changes = list(map(_change, rows["ref"], rows["alt"], written, strict=True))
+    schema = {"Allele": pl.String, "replaced": pl.Int64}
+    return rows.with_columns(pl.DataFrame(changes, schema, orient="row"))
+
+
+def _trimmed(one: str, other: str) -> tuple[str, str]:
+    """Two alleles without the bases that they share at either end."""
+    for step in (-1, 1):
+        one, other = one[::step], other[::step]
+        shared = next(
+            (at for at, (x, y) in enumerate(zip(one, other, strict=False)) if x != y),
+            min(len(one), len(other)),
+        )
+        one, other = one[shared:][::step], other[shared:][::step]
+    return one, other
+
+
+def _change(ref: str, alts: str, written: str | None) -> tuple[str | None, int | None]:
+    """The bases that a CSQ entry's allele puts in, and how many of REF it replaces.
+
+    VEP writes an indel without its first base, so its `Allele` alone cannot tell an insertion from an SNV.
+    """
+    listed = alts.upper().split(",")
+    shortened = [alt for alt in listed if alt[:1] == ref[:1].upper() and (alt[1:] or "-") == written]
+    whole = [alt for alt in listed if alt == written]
+    if len(listed) > 1:
+        listed = (
+            shortened
+            if len(shortened) and {alt[:1] for alt in listed} == {shortened[0][:1]}
+            else whole or shortened
+        )
+    if not listed:
+        return written, None
+    old, new = _trimmed(ref.upper(), listed[0])
+    return new or "-", len(old)
+
+
+def _is_ours(a1: str | None, a2: str | None, allele: str | None, replaced: int | None) -> bool | None:
+    """Whether an entry is of the variant with these alleles, in either order. None if they do not say."""
+    if allele is None or replaced is None or a1 is None or a2 is None:
+        return None
+    new, pair = allele.upper().strip("-"), (a1.upper().strip("-"), a2.upper().strip("-"))
+    if set(pair) == {"I", "D"}:
+        return len(new) != replaced
+    if not re.fullmatch("[ACGT]+", "".join(pair)):
+        return None
+    forms = (_trimmed(*pair), _trimmed(*pair)[::-1], pair, pair[::-1])
+    return any(
+        new == put and len(old) in ((0, 2) if replaced == _EITHER else (replaced,)) for put, old in forms
     )
 
 
@@ -175,11 +231,21 @@ def _text_rows(path: PathLike, chunk: pl.DataFrame, head: list[str], near: pl.Da
     named = [name for name in ("Uploaded_variation", "Location", "Extra", *_FIELDS) if name in head]
     rows = fields(chunk, **{name: head.index(name) for name in named})
     refuse(path, rows, pl.any_horizontal(pl.all().is_null()), f"a row needs the header's {len(head)} fields")
-    place = r"^(.+):(\d{1,11})(?:-\d+)?$"
+    place = pl.col("Location").str.extract_groups(r"^(.+):(\d{1,11})(?:-(\d{1,11}))?$").struct
+    start = place[1].cast(pl.Int64)
+    span = place[2].cast(pl.Int64).fill_null(start) - start + 1
+    allele = pl.col("Allele") if "Allele" in head else pl.lit(None, pl.String)
+    # An insertion lies between two bases, and a deletion starts after the base that a VCF gives.
+    deleted, inserted = (allele == "-").fill_null(False), (span == 2) & (allele != "-")
     rows = rows.with_columns(
         variant_id="Uploaded_variation",
-        chrom=pl.col("Location").str.extract(place, 1),
-        pos=pl.col("Location").str.extract(place, 2).cast(pl.Int64),
+        chrom=place[0],
+        pos=start - deleted,
+        replaced=pl.when(inserted & (allele.str.len_chars() != 2))
+        .then(0)
+        .when(inserted)
+        .then(_EITHER)
+        .otherwise(span),
     )
     extras = [name for name in _FIELDS if name not in head and "Extra" in head]
     return _wanted(rows, near).with_columns(
@@ -192,13 +258,17 @@ def consequences(pairs: pl.DataFrame) -> pl.DataFrame:
 
     `deleterious` is the paper's rule, SIFT ≤ 0.05, and `flagged_by` names the scores past their usual limits.
     """
-    allele, own = pl.col("Allele"), [pl.col(name).str.to_uppercase() for name in ("a1", "a2")]
-    snv = pl.all_horizontal(base.str.contains("^[ACGT]$") for base in (allele, *own)).fill_null(False)
+    alleles = pairs.select("a1", "a2", "Allele", "replaced").iter_rows()
+    pairs = pairs.with_columns(ours=pl.Series([_is_ours(*row) for row in alleles], dtype=pl.Boolean))
+    # A variant without alleles is taken for a change of one base, if the file has one there.
+    snv = (
+        (pl.col("replaced") == 1) & (pl.col("Allele").str.len_chars() == 1) & (pl.col("Allele") != "-")
+    ).fill_null(False)
     terms = pl.col("Consequence").str.extract_all(r"[^,&]+")
     ranks = terms.list.eval(
         pl.element().replace_strict(SEVERITY, range(len(SEVERITY)), default=len(SEVERITY))
     )
-    rows = pairs.filter(~snv | (allele == own[0]) | (allele == own[1])).with_columns(
+    rows = pairs.filter(pl.col("ours").fill_null(snv | ~snv.any().over("row"))).with_columns(
         rank=ranks.list.min(), consequence=terms.list.get(ranks.list.arg_min(), null_on_oob=True)
     )
 

@@ -16,11 +16,12 @@ from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.io import output, read
 from snpcore.io.tables import Source, read_list, shown
+from snpcore.jobs.smr.findings import Findings
 from snpcore.jobs.smr.gwas import gwas_files, read_gwas, trait_name
 from snpcore.jobs.smr.matching import describe, match_gwas, match_panel
 from snpcore.jobs.smr.probes import ProbeTests
 from snpcore.jobs.smr.qtl_tables import read_qtl
-from snpcore.jobs.smr.results import SmrResults, Trait, table_names
+from snpcore.jobs.smr.results import SmrResults, table_names
 from snpcore.options import keywords
 from snpcore.options.running import Threads
 from snpcore.options.smr import Inputs, Settings, Subsets
@@ -80,14 +81,16 @@ def smr(
             panel = match_panel(qtl, cohort, settings)
             inputs += cohort.sources
             del cohort
-        traits: dict[str, Trait] = {}
+        traits: dict[str, Findings] = {}
         for name, source in studies.items():
             for gwas in read_gwas(source, name, extras.effect_allele):
                 matched = match_gwas(qtl, gwas, panel, variants, settings)
                 log.info("%s: %s", gwas.name, describe(matched.counts))
                 tests = ProbeTests(qtl, matched, panel, settings)
                 label = _unused(gwas.trait, traits)
-                traits[label] = Trait(label, gwas.name, tests, tests.run(probes), len(probes))
+                traits[label] = Findings(
+                    label, gwas.name, gwas.effect_column, tests, tests.run(probes), len(probes)
+                )
         paths = tuple(Path(item) for item in (*inputs, *qtl.sources) if isinstance(item, str | os.PathLike))
         results = SmrResults(traits, interactions, paths)
         if out is not None:
