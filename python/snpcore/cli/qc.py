@@ -2,7 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import analysis, options
+from snpcore.cli import flags, options
+from snpcore.options.quality import Defaults, Thresholds
+from snpcore.options.reading import Traits
 
 EXAMPLES = """\
   snpcore qc cohort.vcf.gz --out clean
@@ -12,15 +14,12 @@ EXAMPLES = """\
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_genotypes(parser)
-    parser.add_argument(
-        "--out", required=True, metavar="P", help="writes P.bed, .bim, .fam, .variants.tsv and .samples.tsv"
-    )
-    analysis.add_method(parser, "whose thresholds are the defaults")
-    options.add_status(parser)
-    analysis.add_thresholds(parser)
+    meaning = "writes P.bed, .bim, .fam, .variants.tsv, .samples.tsv and .related.tsv"
+    parser.add_argument("--out", required=True, metavar="P", help=meaning)
+    flags.add(parser, Defaults, Traits, Thresholds)
 
 
-def main(out: str, **given: Any) -> None:
-    result = snpcore.qc(options.read_cohort(given), **given)
+def main(genotypes: list[str], out: str, **given: Any) -> None:
+    result = snpcore.qc(genotypes, **given)
     result.save(out)
     print(result)

@@ -4,6 +4,7 @@ from typing import Any
 import snpcore
 from snpcore.cli import analysis, flags, options
 from snpcore.options.biology import Biology
+from snpcore.options.quality import Thresholds
 
 EXAMPLES = """\
   snpcore run cohort.bed --out results
@@ -30,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--holdout", type=float, metavar="P", help="hold out this share instead (paper: 0.4)")
     group.add_argument("--split", metavar="F", help="a table that gives each IID its fold, or train or test")
     flags.add(parser, Biology)
-    analysis.add_thresholds(parser)
+    flags.add(parser, Thresholds)
     group = parser.add_argument_group("large cohorts")
     group.add_argument(
         "--memory", metavar="SIZE", help="the memory budget, such as 4G (default: all there is)"

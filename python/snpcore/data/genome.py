@@ -10,20 +10,28 @@ from numpy.typing import NDArray
 from snpcore.base.arrays import Array
 
 _UNPLACED = {"0", "", ".", "NA", "UN", "-9"}
-_HUMAN_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 _SEX_OR_ORGANELLE = {"X", "Y", "XY", "MT", "PAR1", "PAR2"}
+# PLINK numbers these on from the last autosome.
+_NUMBERED = ("X", "Y", "XY", "MT")
+HUMAN_AUTOSOMES = 22
+# A frame of variants has this column where the names of its chromosomes alone would mislead.
+AUTOSOMES = "autosomes"
 
 
-def plain_names(names: list[str]) -> dict[str, str]:
-    """Each name in one spelling: upper case, no `chr`, MT for M, and X for 23 in a human-shaped set.
+def plain_names(names: list[str], autosomes: int | None = None) -> dict[str, str]:
+    """Each name in one spelling: upper case, no `chr`, MT for M, and X for the number after the autosomes.
 
-    A set is human-shaped if no number in it passes 26 and it does not also spell out X.
+    Without `autosomes`, 23 to 26 are X, Y, XY and MT in a human-shaped set: one in which no number passes
+    26 and X is not also spelled out.
     """
     plain = {name: re.sub(r"^CHR(?=.)", "", name.strip().upper()) for name in names}
     seen = set(plain.values())
     numbers = {int(name) for name in seen if name.isdecimal()}
-    human = max(numbers, default=0) <= 26 and "X" not in seen
-    codes = {"M": "MT", **(_HUMAN_CODES if human else {})}
+    if autosomes is None and max(numbers, default=0) <= HUMAN_AUTOSOMES + len(_NUMBERED) and "X" not in seen:
+        autosomes = HUMAN_AUTOSOMES
+    codes = {"M": "MT"}
+    if autosomes is not None:
+        codes |= {str(number): name for number, name in enumerate(_NUMBERED, autosomes + 1)}
     return {name: codes.get(short, short) for name, short in plain.items()}
 
 
@@ -33,12 +41,17 @@ def plain_chrom(chrom: pl.Series) -> pl.Series:
     return text.replace(plain_names(text.unique().to_list()))
 
 
+def autosomes_of(variants: pl.DataFrame) -> int | None:
+    """The number of autosomes that a frame of variants states, if it does."""
+    return int(variants[AUTOSOMES][0]) if AUTOSOMES in variants and variants.height else None
+
+
 def _natural(name: str) -> list[tuple[int, int | str]]:
     return [(0, int(part)) if part.isdecimal() else (1, part) for part in re.findall(r"\d+|\D+", name)]
 
 
 class GenomeMap:
-    """Where each variant of a frame with `chrom` and `pos` lies.
+    """Where each variant of a frame with `chrom`, `pos` and perhaps `autosomes` lies.
 
     `names` are the plain chromosome names in natural order, and `chromosome` indexes them. A variant
     is `placed` if it has a chromosome and a position above 0.
@@ -46,7 +59,7 @@ class GenomeMap:
 
     def __init__(self, variants: pl.DataFrame) -> None:
         runs = variants["chrom"].fill_null("0").rle().struct.unnest()
-        plain = plain_names(runs["value"].unique().to_list())
+        plain = plain_names(runs["value"].unique().to_list(), autosomes_of(variants))
         self.names = sorted(set(plain.values()), key=lambda name: (name in _UNPLACED, _natural(name)))
         rank = {name: index for index, name in enumerate(self.names)}
         ranks = runs["value"].replace_strict({k: rank[v] for k, v in plain.items()}, return_dtype=pl.Int32)
@@ -56,7 +69,7 @@ class GenomeMap:
         self.pos: NDArray[np.int64] = variants["pos"].fill_null(0).to_numpy()
         self.placed = ~self.on(*_UNPLACED) & (self.pos > 0)
 
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> GenomeMap:
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_] | slice) -> GenomeMap:
         """The map of these variants alone. Their chromosomes keep the meaning that they have here."""
         part = copy.copy(self)
         part.chromosome, part.pos, part.placed = self.chromosome[rows], self.pos[rows], self.placed[rows]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
-from snpcore.data.genome import plain_names
+from snpcore.data.genome import autosomes_of, plain_names
 from snpcore.io.formats.joining import require_everyone
 from snpcore.io.people import as_list, read_people
 from snpcore.io.tables import Source, is_table, open_bytes, read_list, read_table, rereadable, shown
@@ -37,7 +37,9 @@ def select(
                 option == "--remove"
             )
     if chr is not None:
-        variants["--chr"] = _on_chromosomes(cohort.variants["chrom"], as_list(chr))
+        variants["--chr"] = _on_chromosomes(
+            cohort.variants["chrom"], as_list(chr), autosomes_of(cohort.variants)
+        )
     for option, source in (("--extract", extract), ("--exclude", exclude)):
         if source is not None:
             variants[option] = _listed_variants(cohort.variants, rereadable(source), option) ^ (
@@ -134,9 +136,9 @@ def _listed_variants(variants: pl.DataFrame, source: Source, option: str) -> Mas
     return mask.to_numpy()
 
 
-def _on_chromosomes(chrom: pl.Series, asked: list[str]) -> Mask:
+def _on_chromosomes(chrom: pl.Series, asked: list[str], autosomes: int | None) -> Mask:
     """Variants on the chromosomes `asked`: names, or ranges such as 1-22, between commas or spaces."""
-    plain = plain_names(chrom.unique(maintain_order=True).to_list())
+    plain = plain_names(chrom.unique(maintain_order=True).to_list(), autosomes)
     words = re.findall(r"[^\s,]+", re.sub(r"\s*-\s*", "-", " ".join(asked)))
 
     def number(name: str) -> int | None:

@@ -16,6 +16,8 @@ class VariantFate(IntEnum):
     duplicate = 4
     proxy = 5
     missing_by_status = 6
+    info = 7
+    sex_unknown = 8
 
 
 class SampleFate(IntEnum):
@@ -26,6 +28,7 @@ class SampleFate(IntEnum):
     heterozygosity = 4
     duplicate = 5
     relative = 6
+    status_conflict = 7
 
 
 def fate_column(codes: Array, kind: type[IntEnum]) -> pl.Series:

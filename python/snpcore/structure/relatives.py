@@ -11,6 +11,7 @@ from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.arrays import Array, mask_of, spread_evenly
 from snpcore.base.errors import InputError
+from snpcore.data.genome import GenomeMap
 from snpcore.data.genotypes import Genotypes, frequency
 
 SECOND_DEGREE = 2**-3.5
@@ -19,6 +20,12 @@ DUPLICATE = 0.45
 SCREEN_VARIANTS = 4096
 # More than three standard errors of a kinship from the screen's variants.
 SCREEN_MARGIN = 0.035
+KINSHIP_VARIANTS = 1 << 15
+_SCREENED_SAMPLES = 1000
+# Fewer variants tell nobody apart: if they lie on many chromosomes, and if they may all be in one region.
+_MIN_SCATTERED, _MIN_VARIANTS = 100, 500
+# The median kinship of a cohort is below this, unless its calls are biased.
+_STRANGERS = 0.02
 _BYTES_A_PAIR = 160
 
 
@@ -31,6 +38,11 @@ class Pairs:
     n: Array
     kinship: Array
 
+    @classmethod
+    def none(cls) -> Pairs:
+        index = np.zeros(0, np.uint32)
+        return cls(index, index, index, np.zeros(0))
+
     def take(self, which: Array) -> Pairs:
         return Pairs(self.a[which], self.b[which], self.n[which], self.kinship[which])
 
@@ -38,26 +50,44 @@ class Pairs:
         """The pairs within the samples of a mask, numbered as those samples are."""
         return self.take(kept[self.a] & kept[self.b]).renumbered(np.cumsum(kept) - 1)
 
+    def table(self, samples: pl.DataFrame) -> pl.DataFrame:
+        """`FID1 IID1 FID2 IID2 n_variants kinship`."""
+        first = samples.select(FID1="FID", IID1="IID")[self.a]
+        second = samples.select(FID2="FID", IID2="IID")[self.b]
+        return first.hstack(second).with_columns(n_variants=self.n, kinship=self.kinship)
+
     def renumbered(self, number: Array) -> Pairs:
         return Pairs(number[self.a].astype(np.uint32), number[self.b].astype(np.uint32), self.n, self.kinship)
 
 
 def _probe(genotypes: Genotypes) -> Array:
     """The counts of all pairs among a hundred samples."""
-    chosen = mask_of(spread_evenly(np.arange(genotypes.n_samples), 100), genotypes.n_samples)
-    a, b = np.triu_indices(int(chosen.sum()), 1)
-    return _listed(genotypes.take(samples=chosen), a.astype(np.uint32), b.astype(np.uint32))
+    chosen = spread_evenly(np.arange(genotypes.n_samples), 100)
+    a, b = np.triu_indices(len(chosen), 1)
+    return _listed(genotypes, chosen[a], chosen[b])
 
 
 def _listed(genotypes: Genotypes, a: Array, b: Array) -> Array:
+    """The counts of the pairs `a`, `b`. Only the samples that they name are unpacked."""
     start = np.zeros((len(a), 4), np.uint32)
-    return sum(genotypes.map_blocks(_core.listed_pairs, a, b, label="checking relatives"), start)
+    if not len(a):
+        return start
+    named = mask_of(np.append(a, b), genotypes.n_samples)
+    place = (np.cumsum(named) - 1).astype(np.uint32)
+    blocks = genotypes.take(samples=named).map_blocks
+    return sum(blocks(_core.listed_pairs, place[a], place[b], label="checking relatives"), start)
 
 
 def typical_distance(genotypes: Genotypes) -> float:
     """The median over pairs of the mean squared difference in allele count; it scales inbred kinship."""
     shared = _probe(genotypes)
     return float(np.median(shared[:, 1] / np.maximum(shared[:, 0], 1))) if len(shared) else 1.0
+
+
+def typical_kinship(genotypes: Genotypes) -> float:
+    """The median kinship of pairs."""
+    shared = _probe(genotypes)
+    return float(np.median(_core.king(shared, None))) if len(shared) else 0.0
 
 
 def kinship_noise(genotypes: Genotypes, inbred_distance: float | None) -> float:
@@ -68,7 +98,7 @@ def kinship_noise(genotypes: Genotypes, inbred_distance: float | None) -> float:
     )
     with np.errstate(invalid="ignore"):
         gaps = np.nan_to_num(np.abs(first - second), nan=np.inf, posinf=np.inf)
-    return float(np.median(gaps)) / (2 * 0.6745) if len(gaps) and middle >= 250 else np.inf
+    return float(np.median(gaps)) / (2 * 0.6745) if len(gaps) else np.inf
 
 
 def close_pairs(
@@ -98,6 +128,42 @@ def screen_variants(counts: Array) -> Array:
     maf = 0.5 - np.abs(frequency(counts) - 0.5)
     common = np.flatnonzero(maf >= np.nanquantile(maf, max(0, min(0.75, 1 - SCREEN_VARIANTS / len(maf)))))
     return spread_evenly(common, SCREEN_VARIANTS)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search for relatives on autosomal variants with this map and these `Genotypes.counts`.
+
+    `guessed` says that the calls are best guesses of dosages.
+    """
+
+    genome: GenomeMap
+    counts: Array
+    inbred: bool
+    guessed: bool
+
+    def run(self, calls: Genotypes, cutoff: float | None) -> tuple[Pairs, float]:
+        """The pairs that are clearly related or pass `cutoff`, and the kinship at which a pair clearly is.
+
+        That is second degree. But few variants, or one region, make strangers look alike, so it is also
+        more standard errors above zero than any of so many pairs would be by chance, and at least five.
+        """
+        rows = spread_evenly(np.arange(calls.n_variants), KINSHIP_VARIANTS)
+        calls, n = calls.take(rows), calls.n_samples
+        # Uncertain best guesses lean to the heterozygote, which would make everyone related.
+        rescaled = self.inbred or (self.guessed and typical_kinship(calls) > _STRANGERS)
+        distance = typical_distance(calls) if rescaled else None
+        scattered = len(np.unique(self.genome.chromosome[rows])) >= 10
+        clear = np.inf
+        if len(rows) >= (_MIN_SCATTERED if scattered else _MIN_VARIANTS):
+            clear = max(SECOND_DEGREE, max(5, 2 * np.sqrt(np.log(n))) * kinship_noise(calls, distance))
+        least = clear if cutoff is None or cutoff == 0.5 else min(clear, cutoff)
+        if least > 0.5:
+            return Pairs.none(), clear
+        large = n > _SCREENED_SAMPLES and len(rows) > 2 * SCREEN_VARIANTS and least >= THIRD_DEGREE
+        return close_pairs(
+            calls, least, distance, screen_variants(self.counts[rows]) if large else None
+        ), clear
 
 
 def to_drop(pairs: Pairs, missing_share: Array) -> Array:
@@ -139,7 +205,7 @@ def families(fid: pl.Series, pairs: Pairs) -> Array:
         near = pairs.take(pairs.kinship >= floor)
         return _core.components(n, np.append(sample.to_numpy(), near.a), np.append(first.to_numpy(), near.b))
 
-    limit = max(n / 10, np.bincount(joined(np.inf)).max(), 8)
+    limit = max(n / 10, int(np.bincount(joined(np.inf)).max()), 8)
     for floor in np.arange(SECOND_DEGREE, 0.5, 0.02):
         if np.bincount(family := joined(floor)).max() <= limit:
             return family

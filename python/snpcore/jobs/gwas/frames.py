@@ -5,9 +5,11 @@ import polars as pl
 
 from snpcore.association.scanning import test_columns
 from snpcore.base.arrays import Array
+from snpcore.data.genome import GenomeMap
 from snpcore.jobs.gwas.methods import Outcome
 from snpcore.jobs.gwas.preparation import Prepared
 from snpcore.quality.fates import SampleFate, VariantFate, fate_column
+from snpcore.quality.flow import Flow
 
 
 def _places(rows: Array, length: int) -> pl.Series:
@@ -20,7 +22,7 @@ def _places(rows: Array, length: int) -> pl.Series:
 def variant_table(prepared: Prepared, outcome: Outcome) -> pl.DataFrame:
     named, rows, tags = prepared.cohort.named_variants(), prepared.rows, prepared.tags
     fate = prepared.variant_fate.copy()
-    fate[rows[outcome.missing_by_status]] = VariantFate.missing_by_status
+    fate[rows] = np.where(outcome.barred, outcome.barred, fate[rows])
     tag_row = pl.Series(rows[tags.tag[~tags.kept]], dtype=pl.UInt32).gather(
         _places(rows[~tags.kept], named.height)
     )
@@ -30,7 +32,15 @@ def variant_table(prepared: Prepared, outcome: Outcome) -> pl.DataFrame:
     }
     return named.with_columns(
         fate_column(fate, VariantFate), tag_id=named["variant_id"].gather(tag_row), **tests
-    )
+    ).hstack(prepared.checks.numbers().drop(*tests, strict=False))
+
+
+def quality_flow(prepared: Prepared, outcome: Outcome) -> Flow:
+    fate, cohort = prepared.checks.fate.copy(), prepared.cohort
+    fate[prepared.rows] = outcome.barred
+    people = prepared.context, prepared.sample_fate, cohort.trait.groups()
+    imputed, n_barred = cohort.genotypes.has_dosages, int(np.count_nonzero(outcome.barred))
+    return Flow.of(*people, GenomeMap(cohort.variants), fate, imputed=imputed, n_barred=n_barred)
 
 
 def locus_table(prepared: Prepared, outcome: Outcome, variants: pl.DataFrame) -> pl.DataFrame:
@@ -66,4 +76,6 @@ def sample_table(prepared: Prepared, fold: pl.Series, held_out: dict[str, Array]
         fate_column(prepared.sample_fate, SampleFate)
     )
     place = _places(np.flatnonzero(prepared.kept), people.height)
-    return people.hstack(pl.DataFrame(columns, nan_to_null=True).select(pl.all().gather(place)))
+    return people.hstack(pl.DataFrame(columns, nan_to_null=True).select(pl.all().gather(place))).hstack(
+        prepared.people.numbers()
+    )

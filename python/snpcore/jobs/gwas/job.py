@@ -1,5 +1,6 @@
 """The main job, end to end: QC, dedup, pruning, selection, evaluation and interpretation."""
 
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,12 @@ from snpcore.jobs.gwas.study import Study
 from snpcore.linkage.edges import check_settings
 from snpcore.options.biology import Biology
 from snpcore.options.evaluation import Evaluation
+from snpcore.options.quality import DEFAULTS, Defaults, Thresholds
 from snpcore.prediction.held_out import evaluate
 from snpcore.prediction.plan import make_plan, read_split
-from snpcore.quality.filters import Thresholds
 from snpcore.results import Provenance
+
+log = logging.getLogger("snpcore")
 
 DEFAULT_FOLDS = 5
 PAPER_HOLDOUT = 0.4
@@ -85,8 +88,9 @@ def run(
         memory: the budget, such as "4G". The default is all that the machine or its container has.
         scheduler: the address of a Dask scheduler, or a `Client`. Its workers must see the genotype files.
     """
-    limits = Thresholds.of(
-        method,
+    limits = Thresholds(
+        min_info=more.pop("min_info", None),
+        drop_relatives=more.pop("drop_relatives", False),
         maf=maf,
         geno=geno,
         mind=mind,
@@ -94,7 +98,7 @@ def run(
         het_sd=het_sd,
         king_cutoff=king_cutoff,
         sex_check=sex_check,
-    )
+    ).over(DEFAULTS[Defaults(method=method).method])
     Evaluation(folds=folds, holdout=holdout, split=split)
     check_settings(window_kb, r2)
     generator(seed)
@@ -150,6 +154,8 @@ def run(
                 outcome.growth,
             )
 
+        flow = frames.quality_flow(prepared, outcome)
+        log.info("\n".join(flow.lines))
         with journal.timed("tables"):
             variants = frames.variant_table(prepared, outcome)
             loci = frames.locus_table(prepared, outcome, variants)
@@ -168,6 +174,7 @@ def run(
             "n_components": problem.structure.components.shape[1],
             "covariates": prepared.encoder.names,
             "lambda_gc": inflation,
+            "qc": flow.metrics,
             **measures,
             **outcome.details,
         }

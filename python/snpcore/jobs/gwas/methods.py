@@ -22,7 +22,6 @@ from snpcore.prediction.held_out import Scores
 from snpcore.prediction.model import Model
 from snpcore.prediction.paper import PaperFit, Settings, fit_paper
 from snpcore.prediction.plan import Plan
-from snpcore.quality.by_status import missing_by_status
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Outcome:
     findings: pl.DataFrame
     beta: Array
     se: Array
-    missing_by_status: Array
+    barred: Array
     model: Model
     scores: list[Scores]
     growth: float = 0.0
@@ -55,11 +54,10 @@ def stable(prepared: Prepared, plan: Plan, fdr: float, seed: int, journal: Journ
     problem, own, genome, x = prepared.problem, prepared.own, prepared.genome, prepared.x
     final = journal.step("ensemble", StableFit, lambda: fit_stable(problem, plan.held_out, seed))
     with journal.timed("tests"):
-        uneven = missing_by_status(x.genotypes, problem.y == 1, problem.y == 0)
+        uneven = prepared.barred(np.ones(len(problem.y), bool))
     # A duplicate is tested as its first copy is, wherever it lies.
     chromosome = genome.chromosome[prepared.tags.first_copy]
-    # Where nobody's sex is known, Y would stand for it.
-    eligible = ~uneven & (prepared.sex_known | ~genome.on("Y"))
+    eligible = uneven == 0
     findings = journal.step(
         "tests",
         loci.Findings,
@@ -126,8 +124,8 @@ def paper(prepared: Prepared, plan: Plan, seed: int, journal: Journal) -> Outcom
     trainings = [~held for held in plan.held_out] or [np.ones(len(y), bool)]
     scores = []
     for number, training in enumerate(trainings):
-        uneven = missing_by_status(prepared.x.genotypes, training & (y == 1), training & (y == 0))
-        usable = own[~uneven[own]]
+        uneven = prepared.barred(training)
+        usable = own[uneven[own] == 0]
         if len(usable) == 0:
             raise InputError("every variant is missing more often in cases than in controls, or the reverse")
         x = Standardized.centered(prepared.x.genotypes.take(usable, training))

@@ -11,13 +11,17 @@ from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.data.covariates import Encoder
 from snpcore.data.genome import GenomeMap, in_genome_order
+from snpcore.data.karyotype import UNKNOWN, recorded_sex
 from snpcore.data.products import Standardized
 from snpcore.jobs.gwas.journal import Journal
 from snpcore.linkage.reduction import Tags, pruning_tags
+from snpcore.options.quality import Thresholds
 from snpcore.prediction.ensemble import Problem
 from snpcore.quality.fates import SampleFate, VariantFate, describe
-from snpcore.quality.filters import Filtered, Thresholds, apply_filters
-from snpcore.quality.sex import SEX_COVARIATE, UNKNOWN, recorded_sex, with_sex_covariate
+from snpcore.quality.people import People, check_people
+from snpcore.quality.screens import Screen, barred, probe_of
+from snpcore.quality.sex import SEX_COVARIATE, with_sex_covariate
+from snpcore.quality.variants import Context, VariantChecks, check_variants
 from snpcore.structure import relatives
 from snpcore.structure.ancestry import Structure, find_structure
 
@@ -44,8 +48,17 @@ class Prepared:
     tags: Tags
     own: Array
     encoder: Encoder
-    sex_known: bool
     problem: Problem
+    people: People
+    context: Context
+    checks: VariantChecks
+
+    def barred(self, training: Array) -> Array:
+        """The fate of each of the `rows` under the screens that use the labels of `training`."""
+        genotypes, checks = self.x.genotypes, self.checks.take(self.rows)
+        probe = probe_of(genotypes, self.genome, checks)
+        screen = Screen(self.cohort.trait.take(self.kept), [training], self.context, probe)
+        return barred(genotypes, self.genome, checks, [screen])[0][0]
 
     @property
     def kept(self) -> Array:
@@ -71,36 +84,33 @@ def prepare(
     known, status = cohort.with_status(), cohort.samples["status"].fill_null(0).to_numpy().astype(np.int64)
     _check_classes(status[known], "the cohort has")
     order, genome = in_genome_order(cohort.variants)
-    genotypes, sex = cohort.genotypes.take(order, known), recorded_sex(cohort.samples)[known]
-    filtered = journal.step("qc", Filtered, lambda: apply_filters(genotypes, genome, sex, limits))
-    sample_fate = np.full(len(known), SampleFate.no_status, np.uint8)
-    sample_fate[known] = filtered.sample_fate
-    log.info(describe(sample_fate, SampleFate, "samples") + ".")
-    kept, passed, survivors = sample_fate == 0, filtered.variant_fate == 0, filtered.sample_fate == 0
+    genotypes, sex = cohort.genotypes.take(order), recorded_sex(cohort.samples)
+    people = journal.step("qc", People, lambda: check_people(genotypes, genome, sex, limits, known))
+    sample_fate = people.fates_for(cohort.trait, cohort.samples["IID"])
+    kept = sample_fate == 0
     _check_classes(status[kept], "QC leaves")
-    if not passed.any():
-        raise InputError(
-            describe(filtered.variant_fate, VariantFate, "variants") + "; loosen --maf, --geno or --hwe"
-        )
+    context = people.context(limits).take(kept[people.kept])
+    with journal.timed("qc"):
+        checks = check_variants(cohort.genotypes.take(samples=kept), genome.take(np.argsort(order)), context)
+    if not (passed := checks.fate[order] == 0).any():
+        raise InputError(describe(checks.fate, VariantFate, "variants") + "; loosen --maf, --geno or --hwe")
 
-    genotypes, genome, rows = genotypes.take(passed, survivors), genome.take(passed), order[passed]
+    genotypes, genome, rows = genotypes.take(passed, kept), genome.take(passed), order[passed]
     tags = journal.step("pruning", Tags, lambda: pruning_tags(genotypes, genome, window_kb, min_r2))
-    variant_fate = np.empty(len(order), np.uint8)
-    variant_fate[order] = filtered.variant_fate
+    variant_fate = checks.fate.copy()
     variant_fate[rows[~tags.kept]] = VariantFate.proxy
     variant_fate[rows[tags.duplicate]] = VariantFate.duplicate
-    log.info(describe(variant_fate, VariantFate, "variants") + ".")
 
     with journal.timed("structure"):
-        counts, own = genotypes.counts(), np.flatnonzero(tags.kept)
+        counts, own = checks.counts[rows], np.flatnonzero(tags.kept)
         x = Standardized.unit(genotypes, counts)
-        families = relatives.families(cohort.samples["FID"].filter(kept), filtered.pairs.among(survivors))
+        families = relatives.families(cohort.samples["FID"].filter(kept), people.pairs.among(kept))
     structure = journal.step(
         "structure", Structure, lambda: find_structure(x.take(own), genome.autosomal[own])
     )
     table, sex = (
         None if cohort.covariates is None else cohort.covariates.filter(kept),
-        filtered.sex[survivors],
+        context.sex,
     )
     sex_known = bool(np.any(sex != UNKNOWN))
     if sex_known and genome.on("X", "Y", "XY", "PAR1", "PAR2").any():
@@ -114,5 +124,18 @@ def prepare(
     )
     problem = Problem(x.take(own), status[kept], fixed, families, structure)
     return Prepared(
-        cohort, variant_fate, sample_fate, rows, x, counts, genome, tags, own, encoder, sex_known, problem
+        cohort,
+        variant_fate,
+        sample_fate,
+        rows,
+        x,
+        counts,
+        genome,
+        tags,
+        own,
+        encoder,
+        problem,
+        people,
+        context,
+        checks,
     )

@@ -1,0 +1,1 @@
+from .job import QualityControl as QualityControl, kinship as kinship, qc as qc
