@@ -160,7 +160,7 @@ def test_without_genotypes_everyone_in_the_table_counts(save):
 def test_the_status_of_a_fam(small, bed):
     assert snpcore.read(bed).samples["status"].to_list() == small.status.tolist()
     assert snpcore.read(bed, beside(bed, ".fam")).samples["status"].to_list() == small.status.tolist()
-    for column, cause in (("{}.5", "quantitative"), ("-9", "no sample has a status"), ("", "no sample")):
+    for column, cause in (("grade{}", "not clear"), ("-9", "no sample has a status"), ("", "no sample")):
         beside(bed, ".fam").write_text("".join(f"0 s{i} 0 0 0 {column.format(i)}\n" for i in range(23)))
         cohort = snpcore.read(bed)
         assert cohort.samples["status"].null_count() == 23
@@ -181,7 +181,7 @@ def test_covariates_are_numbers_or_groups(save, caplog):
     assert "not used as a covariate, unless in --covar-name: 'status'" in caplog.text
 
 
-@pytest.mark.parametrize("cell", ["about 22", "1,024.5", "#DIV/0!", "inf", "2 2"])
+@pytest.mark.parametrize("cell", ["about 22", "1,02,4.5", "#DIV/0!", "inf", "2 2"])
 def test_a_slip_never_turns_numbers_into_groups(cell):
     with pytest.raises(InputError, match=f"row 2: '{cell}' in column bmi"):
         read_covariates({"IID": IDS, "bmi": ["20.5", cell, "31", "19"]}, SAMPLES)

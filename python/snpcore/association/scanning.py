@@ -11,7 +11,7 @@ from snpcore.base import compute
 from snpcore.base.arrays import Array
 from snpcore.base.regression import logistic_fit
 from snpcore.base.stats import two_sided_p
-from snpcore.data.covariates import Encoder
+from snpcore.data.adjustment import adjustment
 from snpcore.data.genotypes import Genotypes, frequency
 from snpcore.io import read
 
@@ -54,7 +54,6 @@ def scan(cohort: Any, *, threads: int | None = None) -> pl.DataFrame:
     with compute.limits(threads), compute.serial_blas():
         cohort = read(cohort)
         cohort = cohort.take(samples=cohort.with_status())
-        n, table = cohort.samples.height, cohort.covariates
-        fixed = fixed_effects(n) if table is None else fixed_effects(n, Encoder.fit(table).transform(table))
+        fixed = fixed_effects(cohort.samples.height, adjustment(cohort.covariates, cohort.trait)[1])
         beta, se = logistic_scan(cohort.genotypes, cohort.samples["status"].to_numpy(), fixed).T
         return cohort.named_variants().with_columns(**dict(test_columns(cohort.genotypes.counts(), beta, se)))

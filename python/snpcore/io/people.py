@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -9,7 +10,7 @@ from itertools import chain
 import polars as pl
 
 from snpcore.base.errors import InputError
-from snpcore.io.tables import Source, Table, read_table, rereadable, shown
+from snpcore.io.tables import Source, Table, bare_key, name_key, read_table, rereadable, shown
 
 log = logging.getLogger("snpcore")
 
@@ -22,11 +23,15 @@ FILE_ENDING = r"(?i)(\.(txt|csv|tsv|zip|gz))+$"
 
 @dataclass(frozen=True)
 class People:
-    """A table, and which of its columns hold each row's id and, if it has one, family id."""
+    """A table, and which of its columns hold each row's id and, if it has one, family id.
+
+    `groups` are the columns that the table itself declares to be groups.
+    """
 
     table: Table
     id_column: str
     family_column: str | None
+    groups: tuple[str, ...] = ()
 
     @property
     def value_columns(self) -> list[str]:
@@ -35,6 +40,32 @@ class People:
         return [
             name for name in self.table.columns if name not in (self.id_column, self.family_column, *index)
         ]
+
+    def named(self, names: Sequence[str]) -> list[str]:
+        """The columns that `names` ask for, each a name, names between commas, or a range such as PC1-PC10.
+
+        A name may leave out a column's units. One that fits no column is returned as it is.
+        """
+        columns, chosen = self.table.columns, []
+
+        def exact(name: str) -> str | None:
+            if found := self.table.find(name):
+                return found
+            bare = [column for column in columns if bare_key(column) == name_key(name)]
+            return bare[0] if len(bare) == 1 else None
+
+        parts = (part.strip() for text in names for part in ([text] if exact(text) else split_names([text])))
+        for name in filter(None, parts):
+            ranges = ((exact(name[:at]), exact(name[at + 1 :])) for at, c in enumerate(name) if c == "-")
+            ends = None if exact(name) else next(filter(all, ranges), None)
+            if ends:
+                first, last = sorted(columns.index(str(end)) for end in ends)
+                chosen += [
+                    c for c in columns[first : last + 1] if c not in (self.id_column, self.family_column)
+                ]
+            else:
+                chosen.append(exact(name) or name)
+        return list(dict.fromkeys(chosen))
 
     def ids(self) -> pl.DataFrame:
         """`FID IID` of each row. FID is "0" where the table has none."""
@@ -147,7 +178,7 @@ def read_people(
     `ids_only` says that it is a list of people, which may have no other column. `only_known` allows other
     columns to be skipped, of which a biobank's table has thousands.
     """
-    source, names = rereadable(source), [*ID_NAMES, *FAMILY_NAMES, *known]
+    source, names = rereadable(source), [*ID_NAMES, *FAMILY_NAMES, "ID_1", "ID_2", *known]
     table = (
         source if isinstance(source, Table) else read_table(source, names, only_known=only_known, name=name)
     )
@@ -162,8 +193,18 @@ def read_people(
         table = read_table(source, header=False)  # what looked like a header is a person
     if not len(table) or not table.columns:
         raise InputError(f"{table.name}: it has no rows")
+    if table.columns[0] == "ID_1" and set(table.frame.row(0)) <= set("0DCPB"):
+        return _oxford_people(table)
     person, family = _id_columns(table, samples, ids_only)
     return People(table.filter(pl.col(person).is_not_null()), person, family)
+
+
+def _oxford_people(table: Table) -> People:
+    """An Oxford .sample file, whose first row gives each column's type: D for groups, 0 for ids."""
+    types = table.frame.row(0, named=True)
+    rows = replace(table, frame=table.frame.drop("missing", strict=False)[1:], lines=table.lines[1:])
+    groups = tuple(column for column, kind in types.items() if kind == "D")
+    return People(rows, "ID_2", "ID_1", groups) if "ID_2" in types else People(rows, "ID_1", None, groups)
 
 
 def _id_columns(table: Table, samples: pl.DataFrame | None, ids_only: bool) -> tuple[str, str | None]:
@@ -195,6 +236,11 @@ def _id_columns(table: Table, samples: pl.DataFrame | None, ids_only: bool) -> t
         joined = (cells[first] + "_" + cells[rest[0]]).is_in(samples["IID"].implode()).any()
         paired = joined or overlap(rest[0]) >= overlap(first)
     return (rest[0], first) if paired else (first, None)
+
+
+def split_names(names: Iterable[str]) -> list[str]:
+    """Names between commas. A comma in brackets is part of a name."""
+    return [part.strip() for text in names for part in re.split(r",(?![^(]*\))", text) if part.strip()]
 
 
 def as_list(values: object) -> list[str]:

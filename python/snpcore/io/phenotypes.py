@@ -1,6 +1,7 @@
-"""Reads who is a case and who a control."""
+"""Phenotype tables: which column is the trait, and who is a case and who a control."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +9,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from snpcore.base.errors import InputError
-from snpcore.io.people import People, as_list, read_people
-from snpcore.io.tables import MISSING_WORDS, Source, Table, name_key, rereadable, shown
+from snpcore.data.codes import USUAL_CODES, missing_codes
+from snpcore.data.traits import Quantitative
+from snpcore.io.people import People, as_list, read_people, split_names
+from snpcore.io.sex import SEX_NAMES
+from snpcore.io.tables import MISSING_WORDS, Source, Table, bare_key, name_key, rereadable, shown
+from snpcore.io.tables.numerals import DIGITS
 
 log = logging.getLogger("snpcore")
 
@@ -27,12 +32,14 @@ STATUS_NAMES = (
     ),
 )
 _STATUS_KEYS = set(map(name_key, STATUS_NAMES))
-_NOT_STATUS = {"age", "sex", "gender", "pat", "mat", "father", "mother", "sid"}
+_NOT_TRAITS = re.compile(r"age|sex|gender|pat|mat|father|mother|sid|pc\d+|batch|(remark|note|comment)s?")
 _CASE_WORDS = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROL_WORDS = {"control", "controls", "ctrl", "no", "n", "false", "f", "unaffected"}
 _STATUS_WORDS = {"case", "cases", "affected"}
 _MISSING = {"", "-9", *MISSING_WORDS}
 _EVERY_OTHER = "*"
+# Up to this many distinct numbers may be a status with slips, if two of them cover this share of people.
+_FEW_VALUES, _NEARLY_ALL = 6, 0.97
 
 
 def _value(cell: str | None) -> str:
@@ -42,9 +49,16 @@ def _value(cell: str | None) -> str:
     return whole if mark and whole.lstrip("-").isdecimal() and not decimals.strip("0") else text
 
 
+def _missing(seen: set[str]) -> set[str]:
+    """The values that mean no status: the usual words, and codes such as 9 or -99 beside 0, 1 and 2."""
+    whole = [float(value) for value in seen if re.fullmatch(r"-?[0-9]{1,9}", value)]
+    codes = (9, 99, *USUAL_CODES) if {1} < {0, 1, 2} & set(whole) else USUAL_CODES
+    return _MISSING | {f"{value:.0f}" for value in whole if value in codes}
+
+
 def _usual_coding(seen: set[str], whole_column: set[str]) -> dict[str, int] | None:
     """The status of each value, if the values are one of the usual codings and both classes occur."""
-    present = seen - _MISSING
+    present = seen - _missing(seen)
     if present in ({"1", "2"}, {"0", "1", "2"}):
         return {"2": 1, "1": 0}
     if present == {"0", "1"} and "2" not in whole_column:
@@ -53,6 +67,31 @@ def _usual_coding(seen: set[str], whole_column: set[str]) -> dict[str, int] | No
     if words <= _CASE_WORDS | _CONTROL_WORDS and words & _CASE_WORDS and words & _CONTROL_WORDS:
         return {word: int(word in _CASE_WORDS) for word in sorted(words)}
     return None
+
+
+def _are_amounts(counts: Sequence[int]) -> bool:
+    """Whether numbers that occur this often are more than a coding of cases and controls, with its slips."""
+    return len(counts) > _FEW_VALUES or (
+        len(counts) > 3 and sum(sorted(counts)[-2:]) < _NEARLY_ALL * sum(counts)
+    )
+
+
+def is_measured(table: Table, column: str) -> bool:
+    """Whether a column holds a quantitative trait: mostly numbers, and not those of a status."""
+    numbers, cells = table.numbers(column, strict=False), table.text(column)
+    if numbers.count() < cells.count() / 2:  # words, or numbers whose marks are unclear
+        meant = cells.filter(cells.str.contains(DIGITS))
+        return len(meant) >= cells.count() / 2 and _are_amounts(meant.unique_counts().to_list())
+    numbers = numbers.drop_nulls()
+    return _are_amounts(
+        numbers.filter(~numbers.is_in(missing_codes(numbers.to_numpy()))).unique_counts().to_list()
+    )
+
+
+def holds_any(cells: pl.Series, mapped: Sequence[str]) -> bool:
+    """Whether a column has one of the values that --case and --control name."""
+    values = {_value(part) for text in mapped for part in [text, *text.split(",")]}
+    return bool(values) and not values.isdisjoint(map(_value, cells.drop_nulls().unique()))
 
 
 def _given_coding(seen: set[str], case: Sequence[str], control: Sequence[str], where: str) -> dict[str, int]:
@@ -118,74 +157,75 @@ def _why_no_status(counts: Counter[str], mapped: bool) -> str:
     seen = ", ".join(f"{shown([value])} ({count:,})" for value, count in present[:12])
     seen += f" and {len(present) - 12:,} more" * (len(present) > 12)
     numbers = pl.Series([value.replace(",", ".") for value, _ in present]).cast(pl.Float64, strict=False)
+    amounts = not numbers.null_count()
     if mapped:
         cause = "--case and --control do not give both cases and controls"
-    elif len(present) > 3 and not numbers.null_count():
+    elif amounts and _are_amounts([count for _, count in present]):
         cause = "this is a quantitative trait, and cases and controls are needed"
     elif {value for value, _ in present} == {"0", "1"}:
         cause = "there is one class only: other rows have 2, so 0 means missing"
     elif len(present) == 1:
         cause = "there is one class only, and cases and controls are needed"
     else:
-        cause = "it is not clear who is a case"
+        cause = "it is not clear who is a case" + " (for amounts, give --trait-kind quantitative)" * amounts
     return (
         f"{cause}. The values are {seen}. Name them with --case and --control, "
         "or choose another column with --pheno and --pheno-name"
     )
 
 
-def read_pheno(pheno: Source, samples: pl.DataFrame | None, pheno_name: str | None) -> People:
-    """A phenotype table. Given the status column's name, it reads no more columns than it must."""
-    pheno = rereadable(pheno)
-    known = [*(set(STATUS_NAMES) - _CASE_WORDS), *as_list(pheno_name)]  # "case" may be a value
-    people = read_people(pheno, samples, known, name="pheno", only_known=pheno_name is not None)
-    if pheno_name is None or people.table.find(str(pheno_name)):
+def read_pheno(pheno: Source, samples: pl.DataFrame | None, pheno_name: object) -> People:
+    """A phenotype table. Given the names of the traits, it reads no more columns than it must."""
+    pheno, names = rereadable(pheno), as_list(pheno_name)
+    # "case" may be a value.
+    known = [*(set(STATUS_NAMES) - _CASE_WORDS), *SEX_NAMES, *names, *split_names(names)]
+    people = read_people(pheno, samples, known, name="pheno", only_known=bool(names))
+    found = {key(column) for column in people.table.columns for key in (name_key, bare_key)}
+    if found.issuperset(map(name_key, split_names(names))):
         return people
-    return read_people(pheno, samples, known, name="pheno")  # the message lists every column
+    return read_people(pheno, samples, known, name="pheno")  # a range, or a message, takes every column
 
 
 def status_column(
-    people: People, name: str | None, samples: pl.DataFrame | None = None, mapped: Sequence[str] = ()
+    people: People,
+    name: str | None,
+    samples: pl.DataFrame | None = None,
+    mapped: Sequence[str] = (),
+    kind: str | None = None,
 ) -> str:
-    """The column `name`, or else the one that plainly holds the status of `samples`.
+    """The column `name`, or else the one that plainly holds the trait of `samples`.
 
-    `mapped` are the values that --case and --control name.
+    `mapped` are the values that --case and --control name, and `kind` is --trait-kind.
     """
     table, columns = people.table, people.value_columns
     if name is not None:
-        return table.require(str(name))
+        return table.require(*people.named([str(name)])[:1] or [""])
     if not columns:
-        raise InputError(f"{table.name}: it has ids but no status column; are its columns separated?")
+        raise InputError(f"{table.name}: it has ids but no column for a trait; are its columns separated?")
     if not table.has_header and (table.name.lower().endswith(".fam") and len(columns) >= 4):
         return columns[3]
 
-    named = [column for column in columns if name_key(column) in _STATUS_KEYS]
-    likely = named or [column for column in columns if name_key(column) not in _NOT_STATUS]
+    named = [column for column in columns if bare_key(column) in _STATUS_KEYS]
+    likely = named or [column for column in columns if not _NOT_TRAITS.fullmatch(bare_key(column))]
     if len(likely) == 1:
         return likely[0]
-    rows = table.frame
     if samples is not None:
         own, other = people.keys(samples)
-        if (rows := rows.filter(other.is_in(own.implode()))).is_empty():
+        if not len(table := table.filter(other.is_in(own.implode()))):
             raise people.no_overlap(samples)
-    values = {column: set(map(_value, rows[column].unique())) for column in likely}
+    measured = [column for column in likely if is_measured(table, column)]
+    if kind == Quantitative.kind and len(measured) == 1:
+        return measured[0]
+    values = {c: set(map(_value, table.frame[c].unique())) for c in likely if c not in measured}
     telling = set(map(_value, mapped)) or _STATUS_WORDS
-    fitting = [c for c in likely if (values[c] & telling if mapped else _usual_coding(values[c], set()))]
-    # A yes or no after other columns may be a covariate, beside a status that could not be read.
-    if len(fitting) == 1 and (fitting[0] == likely[0] or values[fitting[0]] & telling):
+    fitting = [c for c in values if (values[c] & telling if mapped else _usual_coding(values[c], set()))]
+    # A yes or no after other columns may be a covariate, beside the trait or a status that could not be read.
+    plain = len(fitting) == 1 and (fitting[0] == likely[0] or values[fitting[0]] & telling)
+    if plain and kind != Quantitative.kind:
         return fitting[0]
-    if likely and not fitting:
+    if likely and not fitting and likely[0] not in measured:
         return likely[0]  # reading it fails with a list of its values
-    raise InputError(f"{table.name}: choose the status among {shown(columns, 12)} with --pheno-name")
-
-
-def status_of(
-    people: People, samples: pl.DataFrame, column: str, case: object = None, control: object = None
-) -> tuple[pl.Series, Table]:
-    """The status of each of `samples`, and their rows of the table."""
-    rows = people.align(samples, [column])
-    where = f"{people.table.name}, column {column.removeprefix('column_')}"
-    return parse_status(rows.frame[column], where, case, control, people.table.frame[column]), rows
+    raise InputError(f"{table.name}: choose the trait among {shown(columns, 12)} with --pheno-name")
 
 
 def read_status(
@@ -200,4 +240,6 @@ def read_status(
     people = read_pheno(pheno, samples, pheno_name)
     samples = people.samples() if samples is None else samples
     column = status_column(people, pheno_name, samples, as_list(case) + as_list(control))
-    return samples.select("FID", "IID", status_of(people, samples, column, case, control)[0])
+    cells = people.align(samples, [column]).frame[column]
+    where = f"{people.table.name}, column {column.removeprefix('column_')}"
+    return samples.select("FID", "IID", parse_status(cells, where, case, control, people.table.frame[column]))

@@ -1,26 +1,28 @@
-"""`read`: any genotype input, with its status, covariates and selections, as one cohort."""
+"""`read`: any genotype input, with its traits, covariates and selections, as one cohort."""
 
-import logging
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from snpcore.base import compute
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
-from snpcore.io.covariates import read_covariates
+from snpcore.io.covariates import covariates_and_rows
 from snpcore.io.formats.loading import load
 from snpcore.io.formats.ploidy import with_haploid_men
 from snpcore.io.formats.sources import names_files
-from snpcore.io.people import as_list, has_families
-from snpcore.io.phenotypes import parse_status, read_pheno, status_column, status_of
+from snpcore.io.people import People, has_families
+from snpcore.io.phenotypes import read_pheno
 from snpcore.io.selection import select
-from snpcore.io.tables import Source, is_table, rereadable
+from snpcore.io.sex import with_table_sex
+from snpcore.io.tables import Source, Table, is_table, read_table, rereadable
+from snpcore.io.traits import rank_normalized, trait_columns, with_traits
 from snpcore.options import keywords
 from snpcore.options.reading import Reading
 
-log = logging.getLogger("snpcore")
+_SAMPLE_FILES = (".fam", ".fam.gz", ".ped", ".ped.gz", ".psam", ".sample")
 
 
 @keywords
@@ -32,7 +34,8 @@ def read(
     Args:
         source: a VCF, BCF, .bed, .ped or .pgen by name or prefix; a list, glob or folder of them, one a
             chromosome; a folder of consumer raw files; an array or frame of samples × variants; or a cohort.
-        pheno: with an array or a frame as `source`, it may be one value for each row.
+        pheno: with an array or a frame as `source`, it may be a value for each row, or a column of
+            them for each trait.
         covar: with `covar_name` alone, the covariates come from `pheno`.
 
     A selection is a file, a table or a list of ids. A variant whose id is missing is named `chrom:pos:a2:a1`,
@@ -40,35 +43,21 @@ def read(
     """
     tables = {"pheno": pheno, "covar": covar}
     reading = replace(reading, **{name: table for name, table in tables.items() if table is not None})
-    pheno, covar, pheno_name, covar_name = (
-        reading.pheno,
-        reading.covar,
-        reading.pheno_name,
-        reading.covar_name,
-    )
-    case, control = reading.case, reading.control
     with compute.limits(threads):
-        pheno = rereadable(_by_index(pheno, source))  # it may hold the covariates too
-        own_column = pheno_name if pheno is None else None
+        pheno = rereadable(_by_index(reading.pheno, source))  # it may hold the covariates too
+        own_column = reading.pheno_name if pheno is None else None
         cohort = load(source, reading, own_column)
-        status_names = []
-        if pheno is not None and not is_table(pheno):
-            cohort = _with_listed_status(cohort, source, pheno, case, control)
-        elif pheno is not None:
-            cohort, column = _with_table_status(cohort, pheno, pheno_name, case, control)
-            # A column that is known only by its place is another column in another table.
-            if not column.startswith("column_") or str(covar) == str(pheno):
-                status_names.append(column)
-        elif not isinstance(source, Cohort) or case is not None or control is not None:
-            cohort = _with_own_status(cohort, case, control)
+        trait_names = [cohort.trait_name, *(trait.name for trait in cohort.traits), *cohort.trait_problems]
+        if pheno is None:
+            cohort, columns = _with_own_traits(cohort, reading, fresh=not isinstance(source, Cohort))
+        elif is_table(pheno):
+            cohort, columns = _with_table_traits(cohort, pheno, reading)
+        else:
+            cohort, columns = _with_listed_traits(cohort, source, pheno, reading)
         cohort = select(cohort, reading.keep, reading.remove, reading.extract, reading.exclude, reading.chr)
-        if covar is None and covar_name is not None:
-            if pheno is None:
-                raise InputError("--covar-name needs a table: give --covar")
-            covar = pheno
-        if covar is not None:
-            covariates = read_covariates(covar, cohort.samples, covar_name, status_names=status_names)
-            cohort = replace(cohort, covariates=covariates)
+        if reading.rint:
+            cohort = rank_normalized(cohort)
+        cohort = _with_covariates(cohort, pheno, reading, trait_names + columns)
         cohort = with_haploid_men(cohort)
     sources = tuple(dict.fromkeys([*cohort.sources, *reading.paths]))
     return replace(cohort, sources=sources, autosomes=reading.autosomes or cohort.autosomes)
@@ -80,45 +69,83 @@ def _by_index(pheno: Source, source: Any) -> Source:
         return pheno
     index, rows = pheno.index, source.index if hasattr(source, "rename_axis") else pheno.index
     numbers = index.dtype.kind in "iu" and not index.name and not names_files(source) and index.equals(rows)
-    return pheno if numbers else pheno.rename_axis("IID").reset_index(name="status")
+    return pheno if numbers else pheno.rename_axis("IID").reset_index(name=_name_of(pheno))
 
 
-def _with_status(cohort: Cohort, status: pl.Series) -> Cohort:
-    samples = cohort.samples.with_columns(status).drop("phenotype", strict=False)
-    return replace(cohort, samples=samples, status_problem=None)
+def _name_of(values: Any) -> str:
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) and name else "trait"
 
 
-def _with_listed_status(cohort: Cohort, source: Any, pheno: Any, case: object, control: object) -> Cohort:
+def _without_own(cohort: Cohort) -> Cohort:
+    return replace(cohort, samples=cohort.samples.drop("phenotypes", strict=False))
+
+
+def _with_listed_traits(
+    cohort: Cohort, source: Any, pheno: Any, reading: Reading
+) -> tuple[Cohort, list[str]]:
     if names_files(source):
         raise InputError("pheno must be a table with an IID column, since samples in files are matched by id")
-    values = pheno.tolist() if hasattr(pheno, "tolist") else list(pheno)
+    values = np.array(pheno.tolist() if hasattr(pheno, "tolist") else list(pheno), dtype=object)
     if len(values) != cohort.samples.height:
         raise InputError(f"pheno has {len(values):,} values, for {cohort.samples.height:,} samples")
-    return _with_status(cohort, parse_status(pl.Series(map(str, values)), "pheno", case, control))
+    columns = values.reshape(len(values), -1).T
+    names = [f"trait_{n + 1}" for n in range(len(columns))] if len(columns) > 1 else [_name_of(pheno)]
+    rows = read_table({n: list(map(str, c)) for n, c in zip(names, columns, strict=True)}, name="pheno")
+    return with_traits(_without_own(cohort), rows, names, reading, rows), names
 
 
-def _with_table_status(
-    cohort: Cohort, pheno: Source, name: str | None, case: object, control: object
-) -> tuple[Cohort, str]:
-    people = read_pheno(pheno, cohort.samples, name)
-    column = status_column(people, name, cohort.samples, as_list(case) + as_list(control))
-    status, rows = status_of(people, cohort.samples, column, case, control)
+def _with_table_traits(cohort: Cohort, pheno: Source, reading: Reading) -> tuple[Cohort, list[str]]:
+    people = read_pheno(pheno, cohort.samples, reading.pheno_name)
+    columns = trait_columns(people, cohort.samples, reading)
+    rows = people.align(cohort.samples, [column for column in columns if column in people.table.frame])
     if people.family_column and has_families(people.ids()) and cohort.samples["FID"].n_unique() == 1:
         # A VCF has no families, and folds must keep whole those that the table knows.
         families = rows.frame[people.family_column].fill_null(cohort.samples["FID"])
         cohort = replace(cohort, samples=cohort.samples.with_columns(FID=families))
-    return _with_status(cohort, status), column
+    cohort = with_table_sex(with_traits(_without_own(cohort), rows, columns, reading, people.table), rows)
+    return cohort, columns
 
 
-def _with_own_status(cohort: Cohort, case: object, control: object) -> Cohort:
-    """The status that came with the genotypes. Many steps need none, so a problem is kept for later."""
-    ending = (".fam", ".fam.gz", ".ped", ".ped.gz", ".psam")
-    path = next((path for path in cohort.sources if path.name.lower().endswith(ending)), None)
-    where = f"{path}, phenotype column" if path else str(cohort.sources[0]) if cohort.sources else "genotypes"
-    cells = cohort.samples.get_column("phenotype", default=pl.Series(dtype=pl.String))
+def _with_own_traits(cohort: Cohort, reading: Reading, fresh: bool) -> tuple[Cohort, list[str]]:
+    """The traits that came with the genotypes. Many steps need none, so a problem is kept for later."""
+    samples, cohort = cohort.samples, _without_own(cohort)
+    asked = any(value is not None for value in (reading.pheno_name, reading.case, reading.control))
+    if "phenotypes" in samples:
+        cells = samples["phenotypes"].struct.unnest()
+    elif fresh or asked or (reading.trait_kind and "phenotype" in samples):
+        cells = samples.get_column("phenotype", default=pl.Series("phenotype", dtype=pl.String)).to_frame()
+    elif reading.trait_kind and reading.trait_kind != cohort.trait.kind:
+        cells = cohort.trait.series().cast(pl.String).to_frame(cohort.trait_name)
+    else:
+        return cohort, []
+    path = next((path for path in cohort.sources if path.name.lower().endswith(_SAMPLE_FILES)), None)
+    name = str(path or next(iter(cohort.sources), "genotypes"))
+    single = "phenotypes" not in samples
+    rows = Table(name, cells, pl.int_range(1, cells.height + 1, eager=True), unnamed=("phenotype",) * single)
     try:
-        return _with_status(cohort, parse_status(cells, where, case, control))
+        columns = cells.columns if single else trait_columns(People(rows, "", None), None, reading)
+        return with_traits(cohort, rows, columns, reading, rows), columns
     except InputError as problem:
-        if case is not None or control is not None:
+        if asked:
             raise
-        return replace(cohort, status_problem=cohort.status_problem or str(problem))
+        return replace(cohort, status_problem=cohort.status_problem or str(problem)), []
+
+
+def _with_covariates(cohort: Cohort, pheno: Source, reading: Reading, traits: list[str]) -> Cohort:
+    covar = reading.covar
+    if covar is None:
+        if reading.covar_name is None and reading.covar_groups is None:
+            return cohort
+        if not is_table(pheno):
+            raise InputError("--covar-name and --covar-groups need a table: give --covar")
+        covar = pheno
+    if covar is not pheno and str(covar) != str(pheno):
+        # A column that is known only by its place is another column in another table.
+        traits = [name for name in traits if not name.startswith("column_")]
+    # The phenotype table gives only the columns that are named.
+    names = (
+        reading.covar_groups if reading.covar is None and reading.covar_name is None else reading.covar_name
+    )
+    covariates, rows = covariates_and_rows(covar, cohort.samples, names, reading.covar_groups, traits)
+    return with_table_sex(replace(cohort, covariates=covariates), rows)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,13 @@ from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.data.genotypes import Genotypes, frequency
 from snpcore.data.products import Standardized
+from snpcore.data.traits import Binary, Quantitative, Trait
 from snpcore.io import write_plink
 from snpcore.io.formats.plink import scratch_folder, start_bed
 from snpcore.io.output import PathLike
+from snpcore.options import keywords
+from snpcore.options.running import Seed
+from snpcore.options.simulation import SimulatedCohort, SimulatedTrait
 
 TRUTH_SUFFIX = ".truth.tsv"
 MAX_GENOTYPES = 10**12
@@ -33,7 +37,7 @@ _IN_MEMORY_BYTES = 1 << 28
 class Simulation:
     """A simulated `cohort`, and its `truth`: `variant_id chrom pos effect_allele other_allele effect`.
 
-    `effect` is the change in liability, whose variance is 1, for a copy of the effect allele.
+    `effect` is the change in the trait or its liability, of variance 1, for a copy of the effect allele.
     """
 
     cohort: Cohort
@@ -181,75 +185,61 @@ def _plant(
     return causal, size * effect * x.scale, size * genetic + noise
 
 
-def _check(**ranges: tuple[float, float, float]) -> None:
-    for name, (value, low, high) in ranges.items():
-        if not low <= value <= high:
-            raise InputError(f"{name} must be from {low:,} to {high:,}, not {value}")
+def _check_sizes(size: SimulatedCohort, causal: int) -> None:
+    for name, value, most in (
+        ("variants", size.variants, MAX_GENOTYPES // size.samples),
+        ("causal", causal, size.variants),
+        ("populations", size.populations, size.samples),
+        ("family_size", size.family_size, size.samples // size.populations),
+    ):
+        if value > most:
+            raise InputError(f"{name} must be at most {most:,} in a cohort of this size, not {value}")
 
 
+def _trait(liability: Array, options: SimulatedTrait) -> Trait:
+    """The liability itself, to six decimals, or else who is in its top share."""
+    cases = np.clip(round(options.case_share * len(liability)), 1, len(liability) - 1)
+    status = np.argsort(np.argsort(-liability)) < cases
+    traits = Binary(status.astype(np.float64)), Quantitative(liability.round(6))
+    return next(trait for trait in traits if trait.kind == options.trait_kind)
+
+
+@keywords
 def simulate(
-    samples: int = 1000,
-    variants: int = 20_000,
+    samples: int | None = None,
+    variants: int | None = None,
     *,
-    causal: int = 10,
-    heritability: float = 0.5,
-    case_share: float = 0.5,
-    missing: float = 0.005,
-    populations: int = 1,
-    fst: float = 0.05,
-    family_size: int = 1,
-    chromosomes: int = 22,
-    spacing_bp: float = 5000,
-    seed: int = 1,
+    size: SimulatedCohort,
+    trait: SimulatedTrait,
+    seeding: Seed,
     threads: int | None = None,
 ) -> Simulation:
-    """A cohort of `samples` × `variants` with a case-control trait.
+    """A cohort of `samples` × `variants`, with haplotype blocks of about 25 kb, and a trait.
 
-    Args:
-        causal: planted variants. They are common, and their effects lie within a factor of three.
-        heritability: their share of the variance of a liability, whose top `case_share` are the cases.
-        missing: the share of calls that are missing.
-        populations: equally large groups that differ by `fst`.
-        family_size: people come in sibships of this size, which share an FID.
-        spacing_bp: the mean distance between variants. Haplotype blocks are about 25 kb long.
+    The planted variants are common, and their effects lie within a factor of three. A quantitative trait
+    is a liability of variance 1, and a binary trait's cases are the top `case_share` of that same liability.
     """
-    _check(
-        samples=(samples, 4, 10**7),
-        variants=(variants, 1, min(10**9, MAX_GENOTYPES // max(samples, 1))),
-        causal=(causal, 0, variants),
-        heritability=(heritability, 0, 1),
-        case_share=(case_share, 0.001, 0.999),
-        missing=(missing, 0, 0.9),
-        populations=(populations, 1, min(samples, 100)),
-        fst=(fst, 0.0001, 0.9),
-        family_size=(family_size, 1, samples // max(populations, 1)),
-        chromosomes=(chromosomes, 1, 22),
-        spacing_bp=(spacing_bp, 1, 10**7),
-    )
-    rng = generator(seed)
-    family = np.arange(samples) // family_size
-    genomes = _Genomes(rng, family * populations // (family[-1] + 1), family, fst, missing)
-    positions = _variant_map(rng, variants, chromosomes, spacing_bp)
+    given = {"samples": samples, "variants": variants}
+    size = replace(size, **{name: count for name, count in given.items() if count is not None})
+    _check_sizes(size, trait.causal)
+    rng = generator(seeding.seed)
+    family = np.arange(size.samples) // size.family_size
+    genomes = _Genomes(rng, family * size.populations // (family[-1] + 1), family, size.fst, size.missing)
+    positions = _variant_map(rng, size.variants, size.chromosomes, size.spacing_bp)
     rows = (
         rows
         for pos in compute.progress(positions, "simulating", len(positions))
         for rows in genomes.chromosome(pos)
     )
     with compute.limits(threads):
-        genotypes = _store(rows, samples, variants)
-        planted, effect, liability = _plant(rng, genotypes, causal, heritability if causal else 0)
-    status = np.argsort(np.argsort(-liability)) < np.clip(round(case_share * samples), 1, samples - 1)
-    people = pl.DataFrame(
-        {"family": family + 1, "sex": rng.integers(1, 3, samples, np.int8), "status": status}
-    )
-    people = people.select(
-        FID=pl.format("fam{}", "family"),
-        IID=pl.format("id{}", pl.int_range(1, samples + 1)),
-        sex="sex",
-        status=pl.col("status").cast(pl.Int8),
+        genotypes = _store(rows, size.samples, size.variants)
+        heritability = trait.heritability if trait.causal else 0
+        planted, effect, liability = _plant(rng, genotypes, trait.causal, heritability)
+    people = pl.DataFrame({"family": family + 1, "sex": rng.integers(1, 3, size.samples, np.int8)}).select(
+        FID=pl.format("fam{}", "family"), IID=pl.format("id{}", pl.int_range(1, size.samples + 1)), sex="sex"
     )
     frame = _variants(rng, positions)
     truth = frame[planted].select(
         "variant_id", "chrom", "pos", effect_allele="a1", other_allele="a2", effect=effect
     )
-    return Simulation(Cohort(genotypes, frame, people), truth)
+    return Simulation(Cohort(genotypes, frame, people).with_trait(_trait(liability, trait)), truth)

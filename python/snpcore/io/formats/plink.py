@@ -199,6 +199,8 @@ def _fam_frame(samples: pl.DataFrame) -> pl.DataFrame:
         return pl.col(name) if name in samples else pl.lit(None, pl.String).alias(name)
 
     status = (pl.col("status") + 1).cast(pl.String)
+    if "value" in samples:  # -9 could be one of the measurements
+        status = pl.col("value").cast(pl.String).fill_null("NA")
     fam = samples.select(
         *map(optional, FAM_COLUMNS[:5]), status.fill_null(optional("phenotype")).fill_null("-9")
     )

@@ -18,6 +18,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def bare_key(name: str) -> str:
+    """`name_key` without the units or the legend in brackets: `HDL (mmol/L)` is `HDL`."""
+    return name_key(re.sub(r"(?<=.)[(\[].*[)\]]$", "", name))
+
+
 def _is_formula(text: pl.Expr) -> pl.Expr:
     return text.str.contains(f"(?s){_FORMULA}") & ~text.str.contains(_HARMLESS)
 

@@ -5,14 +5,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from snpcore.base.errors import InputError
-from snpcore.io.tables import delimited, frames
-from snpcore.io.tables.cells import name_key
+from snpcore.io.tables import delimited, frames, numerals
+from snpcore.io.tables.cells import bare_key, name_key
 from snpcore.io.tables.delimited import LINE, OVERFLOW
 from snpcore.io.tables.files import open_bytes, read_bytes, rereadable
 from snpcore.io.tables.layout import SPACES, Layout, find_layout, find_separator, split
@@ -55,13 +55,13 @@ def read_table(
     with `comment` are dropped. A row with too many cells is an error, unless `ragged`, which drops the
     surplus. `name` stands for a frame in messages.
     """
-    keys = {name_key(alias) for alias in known}
+    request = _Request(set(map(name_key, known)), header, only_known, separator, comment, ragged)
     if not isinstance(source, str | os.PathLike):
         frame = frames.text_frame(source, name)
-        kept = [column for column in frame.columns if not only_known or name_key(column) in keys]
+        kept = [column for column in frame.columns if not only_known or request.knows(column)]
         return Table(name, frame.select(kept), pl.int_range(1, frame.height + 1, eager=True))
 
-    (table,) = _file_tables(source, _Request(keys, header, only_known, separator, comment, ragged), -1)
+    (table,) = _file_tables(source, request, -1)
     return table
 
 
@@ -88,6 +88,9 @@ class _Request:
     comment: str = "#"
     ragged: bool = False
 
+    def knows(self, name: str) -> bool:
+        return name_key(name) in self.keys or bare_key(name) in self.keys
+
 
 def _file_tables(path: str | os.PathLike[str], request: _Request, chunk_bytes: int) -> Iterator[Table]:
     name = os.fspath(path)
@@ -97,22 +100,23 @@ def _file_tables(path: str | os.PathLike[str], request: _Request, chunk_bytes: i
             yield _workbook_table(data + file.read(), name, request)
             return
         data = delimited.unix_lines(data + file.readline())
-        separator, layout, preamble = _text_layout(data, name, request)
+        separator, layout, preamble, mark = _text_layout(data, name, request)
         wanted = _wanted(layout, request, layout.width)
         skip, lines_before = layout.start, 0
         while data:
             shielded = delimited.shield_quoted(data, separator)
             cells = delimited.split_columns(shielded, separator, skip, layout.width, wanted)
             lines = cells[LINE] + lines_before
-            table = Table(name, cells.drop(LINE), lines, layout.names is not None, preamble, (), separator)
+            has_header = layout.names is not None
+            table = Table(name, cells.drop(LINE), lines, has_header, preamble, (), separator, mark)
             yield _named(_data_rows(table, layout.width, request), layout, request)
             if rest := file.read(chunk_bytes) + file.readline():
                 skip, lines_before = 0, lines_before + data.count(b"\n")
             data = delimited.unix_lines(rest)
 
 
-def _text_layout(data: bytes, name: str, request: _Request) -> tuple[str, Layout, list[str]]:
-    """The separator, the layout and the lines above the header."""
+def _text_layout(data: bytes, name: str, request: _Request) -> tuple[str, Layout, list[str], str | None]:
+    """The separator, the layout, the lines above the header and the decimal mark."""
     plain = _first_lines(data, request.comment, name)
 
     def lines_for(separator: str) -> list[str]:
@@ -129,7 +133,7 @@ def _text_layout(data: bytes, name: str, request: _Request) -> tuple[str, Layout
         raise InputError(f"{name}: the file is empty")
     if layout.width > MAX_COLUMNS:
         raise InputError(f"{name}: it has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
-    return separator, layout, lines[: layout.preamble]
+    return separator, layout, lines[: layout.preamble], numerals.file_mark(rows[layout.start :])
 
 
 def _workbook_table(data: bytes, name: str, request: _Request) -> Table:
@@ -173,7 +177,7 @@ def _wanted(layout: Layout, request: _Request, width: int) -> list[int]:
     """The places of the columns to split. The first shows a remark, and the last a short row."""
     if not request.only_known or layout.names is None:
         return list(range(width))
-    named = [index for index, name in enumerate(layout.names) if name_key(name) in request.keys]
+    named = [index for index, name in enumerate(layout.names) if request.knows(name)]
     return sorted({0, *named, width - 1})
 
 
@@ -205,7 +209,7 @@ def _named(table: Table, layout: Layout, request: _Request) -> Table:
     names, unnamed, seen = {}, [], Counter[str]()
     for place in (name for name in table.columns if name != OVERFLOW):
         name = re.sub(r"^'(?='*\s*[-+=@].)", "", " ".join(given.get(int(place), "").split()))
-        if request.only_known and table.has_header and name_key(name) not in request.keys:
+        if request.only_known and table.has_header and not request.knows(name):
             continue
         if not name:
             if table.frame[place].null_count() == len(table) and (
@@ -216,9 +220,7 @@ def _named(table: Table, layout: Layout, request: _Request) -> Table:
         seen[name] += 1
         names[place] = name if seen[name] == 1 else f"{name} (column {int(place) + 1})"
     frame = table.frame.select(pl.col(place).alias(name) for place, name in names.items())
-    return Table(
-        table.name, frame, table.lines, table.has_header, table.preamble, tuple(unnamed), table.separator
-    )
+    return replace(table, frame=frame, unnamed=tuple(unnamed))
 
 
 def read_list(source: Source, known: Sequence[str] = (), *, name: str = "list") -> list[str]:

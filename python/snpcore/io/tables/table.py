@@ -8,6 +8,7 @@ from itertools import islice
 import polars as pl
 
 from snpcore.base.errors import InputError
+from snpcore.io.tables import numerals
 from snpcore.io.tables.cells import MISSING_WORDS, name_key
 
 
@@ -23,7 +24,8 @@ class Table:
     """`frame` holds trimmed text, with null for an empty cell, and `lines` each row's line in the file.
 
     A column with no name is `column_1`, `column_2` and so on, by its place, and is listed in `unnamed`.
-    `preamble` is the text above the header, a line each.
+    `preamble` is the text above the header, a line each. `decimal_mark` is the one that the file's first rows
+    show, if they do.
     """
 
     name: str
@@ -33,6 +35,7 @@ class Table:
     preamble: list[str] = field(default_factory=list)
     unnamed: tuple[str, ...] = ()
     separator: str | None = None
+    decimal_mark: str | None = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -84,15 +87,13 @@ class Table:
     def numbers(self, column: str, *, strict: bool = True) -> pl.Series:
         """A column as floats, with null for a missing value. Other text is an error, or null if not `strict`.
 
-        A comma is the decimal mark where the column shows that it cannot group thousands.
+        Marks are read as the column shows them or, where 1,234 or 1.234 is all that it has, as the file does.
         """
         cells = self.frame[column]
         values = cells.cast(pl.Float64, strict=False)
-        if values.null_count() > cells.null_count():
-            commas = cells.filter(cells.str.contains(r"^[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?$"))
-            grouped = commas.str.contains(r"^[+-]?[1-9][0-9]{0,2},[0-9]{3}$")
-            if not grouped.all() and not cells.str.contains(r"[0-9]\.[0-9]").any():
-                values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if values.null_count() > cells.null_count() or self.decimal_mark == ",":
+            if self.decimal_mark == "," or self.filter(values.is_null()).text(column).count():
+                values = numerals.parse(cells, self.decimal_mark)
             unread = values.is_null() & cells.is_not_null()
             if strict:
                 rest = self.filter(unread)

@@ -8,6 +8,7 @@ import numpy as np
 from snpcore.association.scanning import fixed_effects
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
+from snpcore.data.adjustment import adjustment
 from snpcore.data.cohort import Cohort
 from snpcore.data.covariates import Encoder
 from snpcore.data.genome import GenomeMap, in_genome_order
@@ -115,8 +116,7 @@ def prepare(
     sex_known = bool(np.any(sex != UNKNOWN))
     if sex_known and genome.on("X", "Y", "XY", "PAR1", "PAR2").any():
         table = with_sex_covariate(table, sex)
-    encoder = Encoder.fit(table, optional=[SEX_COVARIATE])
-    design = np.empty((len(sex), 0)) if table is None else encoder.transform(table)
+    encoder, design = adjustment(table, cohort.trait.take(kept), optional=[SEX_COVARIATE])
     fixed = fixed_effects(len(sex), design, structure.components)
     log.info(
         f"Allowing for {len(np.unique(families)):,} families, {structure.components.shape[1]} components of "
