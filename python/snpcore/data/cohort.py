@@ -42,7 +42,6 @@ class Cohort:
         rint: whether that trait was replaced by its normal scores.
         traits: where several were asked for, each of them; the first is the one in `samples`.
         trait_problems: why each of the others that were asked for could not be read.
-        autosomes: the species' number of autosomes, if the user gave it.
         selection: what `chr`, `region` or `extract` chose from; see `background`.
     """
 
@@ -56,7 +55,6 @@ class Cohort:
     rint: bool = False
     traits: tuple[Trait, ...] = ()
     trait_problems: dict[str, str] = field(default_factory=dict)
-    autosomes: int | None = None
     selection: Selection | None = None
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 from snpcore.base import compute
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
+from snpcore.data.karyotype import with_autosomes
 from snpcore.io.covariates import covariates_and_rows
 from snpcore.io.formats.loading import load
 from snpcore.io.formats.ploidy import with_haploid_men
@@ -54,13 +55,14 @@ def read(
             cohort, columns = _with_table_traits(cohort, pheno, reading)
         else:
             cohort, columns = _with_listed_traits(cohort, source, pheno, reading)
+        cohort = with_autosomes(cohort, reading.autosomes)
         cohort = select(cohort, reading.keep, reading.remove, reading.extract, reading.exclude, reading.chr)
         if reading.rint:
             cohort = rank_normalized(cohort)
         cohort = _with_covariates(cohort, pheno, reading, trait_names + columns)
         cohort = with_haploid_men(cohort)
     sources = tuple(dict.fromkeys([*cohort.sources, *reading.paths]))
-    return replace(cohort, sources=sources, autosomes=reading.autosomes or cohort.autosomes)
+    return replace(cohort, sources=sources)
 
 
 def _by_index(pheno: Source, source: Any) -> Source:

@@ -59,7 +59,8 @@ def read_table(
     if not isinstance(source, str | os.PathLike):
         frame = frames.text_frame(source, name)
         kept = [column for column in frame.columns if not only_known or request.knows(column)]
-        return Table(name, frame.select(kept), pl.int_range(1, frame.height + 1, eager=True))
+        lines = pl.int_range(1, frame.height + 1, eager=True)
+        return Table(name, frame.select(kept), lines, header=tuple(frame.columns))
 
     (table,) = _file_tables(source, request, -1)
     return table
@@ -220,7 +221,7 @@ def _named(table: Table, layout: Layout, request: _Request) -> Table:
         seen[name] += 1
         names[place] = name if seen[name] == 1 else f"{name} (column {int(place) + 1})"
     frame = table.frame.select(pl.col(place).alias(name) for place, name in names.items())
-    return replace(table, frame=frame, unnamed=tuple(unnamed))
+    return replace(table, frame=frame, unnamed=tuple(unnamed), header=tuple(filter(None, given.values())))
 
 
 def read_list(source: Source, known: Sequence[str] = (), *, name: str = "list") -> list[str]:

@@ -25,7 +25,7 @@ class Table:
 
     A column with no name is `column_1`, `column_2` and so on, by its place, and is listed in `unnamed`.
     `preamble` is the text above the header, a line each. `decimal_mark` is the one that the file's first rows
-    show, if they do.
+    show, if they do. `header` has the names of the columns that were not kept, too.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Table:
     unnamed: tuple[str, ...] = ()
     separator: str | None = None
     decimal_mark: str | None = None
+    header: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return self.frame.height
@@ -56,9 +57,10 @@ class Table:
     def require(self, *aliases: str) -> str:
         """As `find`, but a table without the column is an error that lists those it has."""
         if (column := self.find(*aliases)) is None:
+            listed = shown(self.header or self.columns, 12)
             raise InputError(
                 f"{self.name}: no column named {shown(aliases, 4)}; "
-                + (f"its columns are {shown(self.columns, 12)}" if self.has_header else "add a header line")
+                + (f"its columns are {listed}" if self.has_header else "add a header line")
             )
         return column
 
