@@ -3,26 +3,27 @@
 import logging
 import os
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from snpcore import _core
 from snpcore.base.errors import InputError
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 MAX_THREADS = 1024
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# Under a limit on address space, the share of what is left that data can take. Allocators and threads' stacks
+# reserve the rest without using it.
+USABLE_ADDRESS_SHARE = 0.7
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,7 @@ _limits: ContextVar[_Limits] = ContextVar("limits", default=_Limits())  # noqa: 
 
 def thread_count() -> int:
     """The threads that work may use here: those of the enclosing `limits`, or one for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _limits.get().threads or cores or 1
+    return _limits.get().threads or os.process_cpu_count() or 1
 
 
 def memory_budget() -> int:
@@ -55,10 +55,28 @@ def require_memory(need: int, subject: str, advice: str = "") -> None:
 
 @cache
 def _installed_memory() -> int:
+    """The least of the machine's memory, and the limits of a container, a cluster's job and `ulimit`."""
     import psutil
 
-    stated = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
-    return min([psutil.virtual_memory().total, *(int(text) for text in stated if text.isdecimal())])
+    sizes = [psutil.virtual_memory().total]
+    if sys.platform == "linux":
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                sizes.append(max(1, int(USABLE_ADDRESS_SHARE * (limit - taken))))
+        with suppress(OSError):
+            sizes += group_limits(Path("/proc/self/cgroup").read_text(), Path("/sys/fs/cgroup"))
+    return int(min(sizes))
+
+
+def group_limits(membership: str, root: Path) -> Iterator[int]:
+    """The memory limits of the control groups that a process is in, and of those above them."""
+    for controller, group in re.findall(r"^\d+:(memory|):/(.*)$", membership, re.MULTILINE):
+        for folder in (Path(group), *Path(group).parents):
+            path = root / controller / folder / ("memory.limit_in_bytes" if controller else "memory.max")
+            if path.exists() and (text := path.read_text().strip()).isdecimal():
+                yield int(text)
 
 
 def parse_memory(memory: str | int) -> int:
@@ -104,9 +122,24 @@ def limits(
         yield
 
 
-def serial_blas() -> threadpool_limits:
+@contextmanager
+def serial_blas() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread inside a `with` block, as their sums change with the count."""
-    return threadpool_limits(1)
+    outer = {name: os.environ.get(name) for name in _ONE_THREAD}
+    # A library that loads inside the block, as SciPy's BLAS may, takes its threads from the environment.
+    os.environ.update(_ONE_THREAD)
+    before = ThreadpoolController()
+    try:
+        with before.limit(limits=1):
+            yield
+    finally:
+        for name, value in outer.items():
+            os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+        known = {library.filepath for library in before.lib_controllers}
+        usual = max((library.num_threads for library in before.lib_controllers), default=1)
+        for library in ThreadpoolController().lib_controllers:
+            if library.filepath not in known:
+                library.set_num_threads(usual)
 
 
 def progress[T](items: Iterable[T], label: str | None, total: int) -> Iterable[T]:

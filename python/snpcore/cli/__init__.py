@@ -6,14 +6,13 @@ receives the options that the user gave. Defaults therefore live in the Python f
 
 import argparse
 import gc
-import logging
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from snpcore import _core
+import snpcore
 from snpcore.base.errors import InputError
+from snpcore.cli import process
 
 COMMANDS = {
     "demo": "run a simulated study end to end",
@@ -33,6 +32,9 @@ COMMANDS = {
     "smr": "test whether expression mediates a GWAS signal (SMR and HEIDI)",
 }
 
+# The commands that come to need SciPy and scikit-learn, after steps that need neither.
+_FIT_SVMS = ("demo", "run")
+
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     """The whole parser, with the options of the chosen command alone, so that only its module loads."""
@@ -40,16 +42,20 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         prog="snpcore",
         description="Multi-locus GWAS: the loci behind a trait, how well they predict, and their biology.",
         epilog="Start with `snpcore demo`. `snpcore COMMAND --help` has examples.",
+        suggest_on_error=True,
     )
-    parser.add_argument("--version", action="version", version=f"snpcore {_core.__version__}")
+    if chosen not in COMMANDS:
+        parser.add_argument("--version", action="version", version=f"snpcore {snpcore.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name in [chosen] if chosen in COMMANDS else COMMANDS:
+        summary = COMMANDS[name]
         command = commands.add_parser(
             name,
             help=summary,
             description=summary[0].upper() + summary[1:] + ".",
             formatter_class=argparse.RawDescriptionHelpFormatter,
             argument_default=argparse.SUPPRESS,
+            suggest_on_error=True,
         )
         if name == chosen:
             module = import_module(f"snpcore.cli.{name}")
@@ -64,14 +70,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     options = vars(_parser(words[0] if words else None).parse_args(words))
-    command = import_module(f"snpcore.cli.{options.pop('command')}")
-    if options.get("threads", 0) > 0:
-        os.environ["POLARS_MAX_THREADS"] = str(min(options["threads"], os.cpu_count() or 1))
+    import logging  # not before, since it takes a fifth of the time of --help
+
+    name = options.pop("command")
     log = logging.getLogger("snpcore")
     log.setLevel(logging.WARNING if options.pop("quiet", False) else logging.INFO)
     log.handlers = [logging.StreamHandler()]
     try:
-        command.main(**options)
+        if (threads := process.share_threads(options.get("threads"))) is not None:
+            options["threads"] = threads
+        if argv is None and name in _FIT_SVMS:
+            from snpcore.cli.preloading import SVM, preload
+
+            getattr(snpcore, name)  # its own imports come first, as nothing can start without them
+            preload(SVM)
+        import_module(f"snpcore.cli.{name}").main(**options)
     except InputError as error:
         return _fail(str(error))
     except BrokenPipeError:  # as under `| head`
@@ -88,6 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def console() -> int:
     """`main` in a process of its own, where sweeping the libraries' objects for garbage is time lost."""
     gc.set_threshold(200_000)
+    process.print_any_text()
     try:
         return main()
     finally:

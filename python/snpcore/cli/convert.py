@@ -4,7 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli.options import add_genotypes, add_status
+from snpcore.cli import flags
+from snpcore.options.reading import Traits
 
 EXAMPLES = """\
   snpcore convert cohort.vcf.gz --out cohort
@@ -14,9 +15,9 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_genotypes(parser)
+    flags.add_genotypes(parser)
     parser.add_argument("--out", required=True, metavar="P", help="writes P.bed, P.bim and P.fam")
-    add_status(parser)
+    flags.add(parser, Traits)
 
 
 def main(genotypes: list[str], **options: Any) -> None:

@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import options, run
+from snpcore.cli import flags, run
+from snpcore.options.running import Seed
 
 EXAMPLES = """\
   snpcore demo
@@ -12,7 +13,7 @@ EXAMPLES = """\
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the results folder (default: snpcore-demo)")
-    options.add_seed(parser)
+    flags.add(parser, Seed)
 
 
 def main(out: str = "snpcore-demo", **given: Any) -> None:

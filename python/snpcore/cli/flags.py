@@ -4,8 +4,9 @@ from argparse import ArgumentParser
 from collections.abc import Collection
 from typing import Any
 
+import snpcore
 from snpcore.options import Options
-from snpcore.options.reading import Selections
+from snpcore.options.reading import Reading, Selections
 
 
 def add(
@@ -47,6 +48,7 @@ def add_genotypes(parser: ArgumentParser, flag: str | None = None, *, optional: 
     add(parser, Selections)
 
 
-def take(given: dict[str, Any], group: type[Options]) -> dict[str, Any]:
-    """Takes a group's options out of those that a command was `given`."""
-    return {name: given.pop(name) for name, _, _ in group.declared() if name in given}
+def read_cohort(given: dict[str, Any]) -> Any:
+    """Takes G and the options of `read` out of those that a command was `given`, and reads the cohort."""
+    reading = {name: given.pop(name) for name, _, _ in Reading.declared() if name in given}
+    return snpcore.read(given.pop("genotypes"), **reading, threads=given.get("threads"))

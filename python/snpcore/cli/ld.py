@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import analysis, options
+from snpcore.cli import flags
+from snpcore.options.linkage import Window
 
 EXAMPLES = """\
   snpcore ld cohort.bed --out pairs.tsv
@@ -11,16 +12,16 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_genotypes(parser)
+    flags.add_genotypes(parser)
     parser.add_argument("--out", required=True, metavar="F", help="a table: chrom pos_a id_a pos_b id_b r2")
-    analysis.add_window(parser)
+    flags.add(parser, Window)
 
 
 def main(out: str, **given: Any) -> None:
     from snpcore.io import output
 
     output.check_files([out], by="ld")
-    cohort = options.read_cohort(given)
+    cohort = flags.read_cohort(given)
     pairs = snpcore.ld_edges(cohort, **given)
     output.save_table(pairs, out, inputs=cohort.sources, by="ld")
     print(f"{pairs.height:,} pairs are in {out}.")

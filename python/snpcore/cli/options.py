@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from snpcore.cli import flags
-from snpcore.cli.flags import add_genotypes as add_genotypes
+from snpcore.cli.flags import add_genotypes as add_genotypes, read_cohort as read_cohort
 from snpcore.options.reading import Covariates, Reading, Traits
 
 
@@ -23,10 +23,3 @@ def add_seed(parser: ArgumentParser) -> None:
 def pop_read_options(options: dict[str, Any]) -> dict[str, Any]:
     """Takes out of `options` those that are keywords of `snpcore.read`."""
     return {name: options.pop(name) for name, _, _ in Reading.declared() if name in options}
-
-
-def read_cohort(options: dict[str, Any]) -> Any:
-    """Takes G and its options out of `options`, and reads the cohort."""
-    from snpcore.io import read
-
-    return read(options.pop("genotypes"), **pop_read_options(options), threads=options.get("threads"))

@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import analysis, options
+from snpcore.cli import flags
+from snpcore.options.linkage import Window
 
 EXAMPLES = """\
   snpcore prune cohort.bed --out pruned
@@ -11,14 +12,14 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_genotypes(parser)
+    flags.add_genotypes(parser)
     parser.add_argument(
         "--out", required=True, metavar="P", help="writes P.prune.in, P.prune.out and P.tags.tsv"
     )
-    analysis.add_window(parser)
+    flags.add(parser, Window)
 
 
 def main(out: str, **given: Any) -> None:
-    result = snpcore.prune(options.read_cohort(given), **given)
+    result = snpcore.prune(flags.read_cohort(given), **given)
     result.save(out)
     print(f"{result}.")

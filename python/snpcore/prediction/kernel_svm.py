@@ -1,8 +1,6 @@
 """scikit-learn's SVM on a kernel matrix, for callers that fit thousands of small ones."""
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from snpcore.base.arrays import Array
 
@@ -16,6 +14,9 @@ def fit_kernel_svm(kernel: Array, y: Array, costs: Array, c: float, tol: float =
     `kernel` is people × people, `y` has two values of which the greater is the positive class, and person i
     has the penalty `c` × `costs[i]`, which must be above 0.
     """
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
     # With a function in place of "precomputed", SVC does not check the matrix, which halves its overhead.
     svm = SVC(C=c, kernel=lambda matrix, _: matrix, tol=tol, random_state=_UNUSED)
     with config_context(assume_finite=True, skip_parameter_validation=True):

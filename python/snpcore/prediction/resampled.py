@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator, mask_of
@@ -19,6 +18,8 @@ def resampled_log_dor(xt: Array, y: Array, held: Array, settings: Settings, seed
     Every value reuses the one validation set, so the paper's t-test rejects most true nulls. It is a
     diagnostic, not evidence.
     """
+    from scipy import stats
+
     rng, rows, kernel = generator(seed, 1), np.flatnonzero(~held), xt.T @ xt
     subsamples = [
         rng.choice(rows, round(settings.resample * len(rows)), replace=False) for _ in range(RESAMPLES)
