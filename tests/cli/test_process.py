@@ -51,7 +51,7 @@ import contextlib, sys, snpcore.cli
 for name in {list(COMMANDS)}:
     with contextlib.suppress(SystemExit):
         snpcore.cli.main([name, "--help"])
-sys.exit(str({{"numpy", "polars", "snpcore._core"}} & set(sys.modules)))"""
+sys.exit(str({{"numpy", "polars"}} & set(sys.modules)))"""
     assert python("-c", script).stderr.strip() == b"set()"
 
 

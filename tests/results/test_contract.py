@@ -70,6 +70,12 @@ def test_columns_come_back_with_their_types(tmp_path, rows):
     ).head(rows)
     Tally(frame).save(tmp_path)
     assert_frame_equal(Tally.open(tmp_path).table("rows.tsv"), frame, check_exact=True)
+    # As a spreadsheet might save it again, with a column of the user's.
+    lines = (tmp_path / "rows.tsv").read_text().splitlines()
+    (tmp_path / "rows.tsv").write_text(
+        "".join(f"{line}\t{at or 'mine'}\r\n" for at, line in enumerate(lines))
+    )
+    assert_frame_equal(Tally.open(tmp_path).table("rows.tsv").drop("mine"), frame, check_exact=True)
 
 
 def test_a_table_that_the_new_result_lacks_goes(tmp_path):

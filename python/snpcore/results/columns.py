@@ -1,11 +1,13 @@
 """The types of a table's columns, which a result's record keeps so that its text reads back as it was."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
 from snpcore.base.errors import InputError
 from snpcore.io.tables import Table, read_table
+from snpcore.io.tables.cells import unguard_formulas
 
 # A polars type by name, or the levels of an Enum. "String?" is text in which NA is a missing value.
 type Column = str | list[str]
@@ -35,17 +37,37 @@ def column_types(frame: pl.DataFrame) -> dict[str, Column]:
 
 def read_typed(path: Path, types: dict[str, Column], null: str) -> pl.DataFrame:
     """A stored table, with `null` for a missing value. A column not in `types` has the type that it shows."""
+    # What polars refuses was edited since, and the reader of users' tables takes it or says where it fails.
+    with suppress(pl.exceptions.PolarsError, OSError):
+        if types and (frame := _as_saved(path, types, null)).columns == list(types):
+            return frame
     known = _FORMAT_1 | types
     table = read_table(path, known=known, header=True, separator="\t", comment="")
     return pl.DataFrame({name: _typed(table, name, known.get(name), null) for name in table.columns})
+
+
+def _dtype(kind: Column) -> pl.DataType:
+    return pl.Enum(kind) if isinstance(kind, list) else _TYPES.get(kind, pl.String)()
+
+
+def _as_saved(path: Path, types: dict[str, Column], null: str) -> pl.DataFrame:
+    frame = pl.read_csv(
+        path,
+        separator="\t",
+        infer_schema=False,
+        schema_overrides={name: _dtype(kind) for name, kind in types.items()},
+        null_values={name: null for name, kind in types.items() if kind != "String"},
+        glob=False,
+    )
+    guarded = (text.name for text in frame.select(pl.col(pl.String)) if text.str.starts_with("'").any())
+    return frame.with_columns(unguard_formulas(pl.col(name)).alias(name) for name in guarded)
 
 
 def _typed(table: Table, name: str, kind: Column | None, null: str) -> pl.Series:
     cells = table.frame[name]
     if kind == "String":
         return cells
-    kind = kind or _apparent(cells.replace(null, None))
-    dtype = pl.Enum(kind) if isinstance(kind, list) else _TYPES.get(kind, pl.String)
+    dtype = _dtype(kind or _apparent(cells.replace(null, None)))
     try:
         if dtype.is_numeric():
             return (table.integers(name) if dtype.is_integer() else table.numbers(name)).cast(dtype)
