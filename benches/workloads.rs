@@ -74,7 +74,7 @@ pub fn all() -> [Workload; 6] {
             1 << 12,
             SAMPLES * SAMPLES / 2 / 64 * 5,
             |g| {
-                kinship::close_pairs(g, 0.4, None, usize::MAX, &Stop::default())
+                kinship::close_pairs(g, 0.4, None, usize::MAX, None, &Stop::default())
                     .unwrap()
                     .len()
             },

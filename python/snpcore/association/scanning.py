@@ -1,4 +1,4 @@
-"""The single-variant logistic scan of Figure 1 of Saha 2021."""
+"""The single-variant scan: logistic, as in Figure 1 of Saha 2021, or linear."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.arrays import Array
-from snpcore.base.regression import logistic_fit
-from snpcore.base.stats import two_sided_p
+from snpcore.base.stats import log_two_sided_p, two_sided_p
 from snpcore.data.adjustment import adjustment
-from snpcore.data.genotypes import Genotypes, frequency
+from snpcore.data.genome import plain_chrom
+from snpcore.data.genotypes import Genotypes, Moments, frequency
+from snpcore.data.regressions import VariantModel
+from snpcore.data.traits import Binary, Trait
 from snpcore.io import read
+from snpcore.options import keywords
+from snpcore.options.reading import Reading
+from snpcore.options.running import Threads
 
 
 def fixed_effects(n: int, *parts: Array) -> Array:
@@ -21,14 +25,51 @@ def fixed_effects(n: int, *parts: Array) -> Array:
     return np.column_stack([np.ones(n), *parts])
 
 
+def _test_block(block: Genotypes, model: VariantModel) -> tuple[Array, Moments]:
+    if block.has_dosages:
+        block = block.in_memory()  # decoding costs more than any one pass
+    moments = block.moments()
+    return model.estimates(block, moments), moments
+
+
+def _test(genotypes: Genotypes, trait: Trait, fixed: Array) -> tuple[Array, Moments]:
+    model = trait.variant_model(fixed)
+    tasks = [(genotypes.take(block), model) for block in genotypes.blocks()]
+    estimates, moments = zip(*compute.distribute(_test_block, tasks, "scan"), strict=True)
+    fields = zip(*(vars(part).values() for part in moments), strict=True)
+    return np.concatenate(estimates), Moments(*map(np.concatenate, fields))
+
+
+def effects(genotypes: Genotypes, trait: Trait, fixed: Array) -> Array:
+    """Variants × 2: the effect of a copy of `a1`, and its standard error. NaN if there is none.
+
+    `fixed` is people × covariates, and an intercept is always fitted. Every value must be known.
+    """
+    return _test(genotypes, trait, fixed)[0][:, :2]
+
+
 def logistic_scan(genotypes: Genotypes, y: Array, fixed: Array) -> Array:
-    """Variants × 2: the log odds ratio of a copy of `a1`, and its standard error. NaN if there is none."""
-    y = y.astype(np.float64)
-    null = fixed @ logistic_fit(fixed, y)
-    parts = genotypes.map_blocks(
-        _core.logistic_scan, y, np.ascontiguousarray(fixed.T), null, label="logistic scan"
-    )
-    return np.concatenate(list(parts))
+    """`effects` on a status of 0 or 1, as log odds ratios."""
+    return effects(genotypes, Binary(y), fixed)
+
+
+def log_p(t: Array, freedom: Array) -> Array:
+    """The natural log of the two-sided p-value of Student's t, which does not underflow.
+
+    With infinite degrees of freedom, it is that of a normal deviate.
+    """
+    from scipy.special import betaln, stdtr
+
+    if np.isinf(freedom).all():
+        return log_two_sided_p(t)
+    logs = np.log(2 * stdtr(freedom, -np.abs(t)))
+    # So far out, the incomplete beta function has a series in which each term is far below the last.
+    far = logs < -600
+    half, ratio = freedom[far] / 2, freedom[far] / t[far] ** 2
+    terms = np.cumprod([-ratio * (k + 0.5) / (half + 1 + k) for k in range(6)], axis=0)
+    leading = 0.5 * np.log1p(ratio) - half * np.log1p(1 / ratio) - np.log(half) - betaln(half, 0.5)
+    logs[far] = leading + np.log1p(terms.sum(axis=0))
+    return logs
 
 
 def test_columns(counts: Array, beta: Array, se: Array) -> Iterator[tuple[str, pl.Series]]:
@@ -41,19 +82,42 @@ def test_columns(counts: Array, beta: Array, se: Array) -> Iterator[tuple[str, p
     yield "n", pl.Series(counts[:, 0] + counts[:, 1] + counts[:, 2])
 
 
-def scan(cohort: Any, *, threads: int | None = None) -> pl.DataFrame:
-    """Logistic regression of the status on each variant and the covariates, as `plink2 --glm` does it.
+@keywords
+def scan(cohort: Any, *, reading: Reading, running: Threads) -> pl.DataFrame:
+    """A regression of the trait on each variant and the covariates, as `plink2 --glm` does it.
 
-    People without a status are left out, and at each variant those without a call. No QC is applied,
-    and neither ancestry nor relatedness is allowed for.
+    A binary trait gets logistic regression and Wald tests, and a quantitative one least squares and t-tests.
+    Dosages are used where there are any. People without a value are left out, and at each variant those
+    without a call. No QC is applied, and neither ancestry nor relatedness is allowed for.
+
+    Args:
+        cohort: anything that `read` takes.
 
     Returns:
-        `variant_id chrom pos effect_allele other_allele frequency beta se p n`, with Wald tests. Where an
-        allele separates cases from controls, or is absent, there is no estimate.
+        `variant_id chrom pos effect_allele other_allele frequency beta se p log10p n info`. `log10p` is
+        −log₁₀ p, which is right even where `p` stops at the smallest float. Where an allele is absent,
+        follows from the covariates, or separates cases from controls, there is no estimate.
     """
-    with compute.limits(threads), compute.serial_blas():
-        cohort = read(cohort)
-        cohort = cohort.take(samples=cohort.with_status())
-        fixed = fixed_effects(cohort.samples.height, adjustment(cohort.covariates, cohort.trait)[1])
-        beta, se = logistic_scan(cohort.genotypes, cohort.samples["status"].to_numpy(), fixed).T
-        return cohort.named_variants().with_columns(**dict(test_columns(cohort.genotypes.counts(), beta, se)))
+    with compute.limits(running.threads), compute.serial_blas():
+        cohort = read(cohort, reading=reading)
+        cohort = cohort.take(samples=cohort.trait.known)
+        trait = cohort.trait
+        fixed = fixed_effects(len(trait), adjustment(cohort.covariates, trait)[1])
+        estimates, moments = _test(cohort.genotypes, trait, fixed)
+    beta, se, freedom = estimates.T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        logs = np.minimum(log_p(beta / se, freedom), 0)
+    info = moments.info
+    if cohort.genotypes.has_dosages:
+        on_x = (plain_chrom(cohort.variants["chrom"]) == "X").to_numpy()
+        info = moments.info_with(on_x * (cohort.samples["sex"] == 1).sum() / len(trait))
+    columns = [
+        ("frequency", moments.mean / 2, pl.Float32),
+        ("beta", beta, pl.Float32),
+        ("se", se, pl.Float32),
+        ("p", np.maximum(np.exp(logs), np.finfo(np.float64).tiny), pl.Float64),
+        ("log10p", np.abs(logs) / np.log(10), pl.Float64),
+        ("n", moments.called, pl.UInt32),
+        ("info", info, pl.Float32),
+    ]
+    return cohort.named_variants().with_columns(pl.Series(*column, nan_to_null=True) for column in columns)

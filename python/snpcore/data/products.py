@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.arrays import Array
 from snpcore.data.genotypes import Genotypes, frequency
-
-R = TypeVar("R")
 
 
 class Matrix(Protocol):
@@ -43,11 +41,16 @@ def map_blocks[R](
     return compute.distribute(function, [(x.take(block), *shared) for block in x.blocks()], label)
 
 
-def _moments(counts: Array) -> tuple[Array, Array]:
+def _moments(genotypes: Genotypes, counts: Array | None = None) -> tuple[Array, Array]:
     """Each variant's mean, and its variance with missing calls at the mean."""
-    mean = np.nan_to_num(2 * frequency(counts))
-    squares = counts[:, 0] * mean**2 + counts[:, 1] * (1 - mean) ** 2 + counts[:, 2] * (2 - mean) ** 2
-    return mean, squares / counts[:1].sum()
+    if genotypes.has_dosages:
+        moments = genotypes.moments()
+        mean, squares = np.nan_to_num([moments.mean, moments.called * moments.variance])
+    else:
+        counts = genotypes.counts() if counts is None else counts
+        mean = np.nan_to_num(2 * frequency(counts))
+        squares = sum(counts[:, copies] * (copies - mean) ** 2 for copies in range(3))
+    return mean, squares / genotypes.n_samples
 
 
 def _inverse_root(variance: Array) -> Array:
@@ -56,7 +59,11 @@ def _inverse_root(variance: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Standardized:
-    """Packed genotypes as a `Matrix`. A missing call is zero, and `center` sets the precision."""
+    """Packed genotypes as a `Matrix`, by their dosages where they have any. A missing call is zero.
+
+    `center` sets the precision. In float32, `dot` and `transposed_dot` are off by about 1e-4 of a column's
+    typical size.
+    """
 
     genotypes: Genotypes
     center: Array
@@ -64,14 +71,17 @@ class Standardized:
 
     @classmethod
     def unit(cls, genotypes: Genotypes, counts: Array | None = None) -> Self:
-        """Mean 0 and variance 1, in single precision. A monomorphic variant is all zero."""
-        mean, variance = _moments(genotypes.counts() if counts is None else counts)
+        """Mean 0 and variance 1, in single precision. A monomorphic variant is all zero.
+
+        The `counts` of hard calls spare a pass over them.
+        """
+        mean, variance = _moments(genotypes, counts)
         return cls(genotypes, mean.astype(np.float32), _inverse_root(variance).astype(np.float32))
 
     @classmethod
     def centered(cls, genotypes: Genotypes) -> Self:
         """Allele counts less their mean, in double precision."""
-        return cls(genotypes, _moments(genotypes.counts())[0], np.ones(genotypes.n_variants))
+        return cls(genotypes, _moments(genotypes)[0], np.ones(genotypes.n_variants))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -83,48 +93,33 @@ class Standardized:
     def blocks(self) -> list[slice]:
         return self.genotypes.blocks()
 
-    def _product(
-        self, kind: Literal["Xt", "X.Xt", "X.W", "Xt.A", "X²t.A"], factor: Array | None = None
-    ) -> Array:
+    def _product(self, kind: _core.Product, factor: Array | None = None) -> Array:
         factor = None if factor is None else np.ascontiguousarray(factor, self.center.dtype)
         return _core.product(kind, self.genotypes.store, self.center, self.scale, factor)
 
     def transposed(self) -> Array:
         """Xᵀ unpacked, for a few variants."""
-        return self._product("Xt")
+        return self._product(_core.Product.TRANSPOSED)
 
     def transposed_dot(self, a: Array) -> Array:
         """Xᵀ·A."""
-        parts = list(map_blocks(self, Standardized._product, "Xt.A", a))
+        parts = list(map_blocks(self, lambda x, a: x._product(_core.Product.TRANSPOSED_DOT, a), a))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def weighted_squares(self, weight: Array) -> Array:
-        """Σ weight × x² of each variant."""
-        return np.concatenate(list(map_blocks(self, Standardized._product, "X²t.A", weight[:, None])))[:, 0]
+        """Σ weight × x² of each variant. Weights of samples × k give variants × k."""
+        columns = weight.reshape(len(weight), -1)
+        parts = map_blocks(self, lambda x, a: x._product(_core.Product.WEIGHTED_SQUARES, a), columns)
+        return np.concatenate(list(parts)).reshape(self.shape[1], *weight.shape[1:])
 
     def dot(self, w: Array) -> Array:
         """X·W."""
-        tasks = [(self.take(block), "X.W", w[block]) for block in self.blocks()]
-        return total(compute.distribute(Standardized._product, tasks))
+        tasks = [(self.take(block), w[block]) for block in self.blocks()]
+        return total(compute.distribute(lambda x, w: x._product(_core.Product.DOT, w), tasks))
 
     def gram(self) -> Array:
         """X·Xᵀ."""
-        return total(map_blocks(self, Standardized._product, "X.Xt", label="Gram matrix"))
-
-    def band(self, width: int) -> Array:
-        """Variants × `width`: each one's correlation with those before it, nearest first, by best guesses."""
-        return _core.ld_band(self.genotypes.store, width)
-
-    def loaded(self) -> Self:
-        """The same matrix, in memory if that takes under a third of the budget."""
-        n, p = self.shape
-        fits = 3 * n * p < compute.memory_budget() * (1 if self.genotypes.has_dosages else 4)
-        return type(self)(self.genotypes.in_memory(), self.center, self.scale) if fits else self
-
-    @property
-    def design(self) -> Any:
-        """The matrix as the sampler takes it."""
-        return self.genotypes.store, *(np.ascontiguousarray(v, np.float32) for v in (self.center, self.scale))
+        return total(map_blocks(self, lambda x: x._product(_core.Product.GRAM), label="Gram matrix"))
 
 
 def total(parts: Iterator[Array]) -> Array:

@@ -15,6 +15,8 @@ use crate::store::Genotypes;
 const STRIPE_WORDS: usize = 64;
 /// Groups compared together, so that a group read from memory serves many pairs.
 const BAND: usize = 8;
+/// Words over which opposite homozygotes rule pairs out.
+const SCREEN_WORDS: usize = 12;
 
 /// Up to 4,096 variants, by sample: the words of each group of eight samples lie together.
 struct Stripe {
@@ -127,6 +129,7 @@ fn sweep_band<S: Simd, T: Copy>(
 /// Counts over the variants called in both samples of a pair: how many, the squared distance, and
 /// the heterozygous calls of the first sample and of the second.
 pub type Shared = [u32; 4];
+pub type Pair = (u32, u32, Shared);
 
 #[inline(always)]
 fn shared<S: Simd>(counts: &PairCounts<S>, lane: usize) -> Shared {
@@ -163,6 +166,7 @@ struct Search {
     n_variants: f64,
     min_kinship: f64,
     inbred_distance: Option<f64>,
+    most_opposite: Option<u32>,
 }
 
 impl Search {
@@ -184,35 +188,69 @@ impl Search {
         distance.at_most(share * x_heterozygous) & distance.at_most(share * y_heterozygous)
     }
 
+    /// Adds to `found` the close pairs among the lanes that are `open`, given their Σxy in `counts`.
     #[inline(always)]
-    fn band<S: Simd>(
+    fn finish<S: Simd>(
         &self,
-        simd: S,
-        band: (usize, usize),
-        stop: &Stop,
-    ) -> Result<Vec<(u32, u32, Shared)>> {
+        (x, y): (usize, usize),
+        open: u8,
+        mut counts: PairCounts<S>,
+        found: &mut Vec<Pair>,
+    ) {
+        let near = open & self.may_be_close(x, y, counts.xy());
+        if near == 0 {
+            return;
+        }
+        for stripe in &self.stripes {
+            counts.add_squares(stripe.pairs(x, y));
+        }
+        for lane in (0..S::WORDS.min(x - y)).filter(|lane| near >> lane & 1 == 1) {
+            let pair = shared(&counts, lane);
+            if king(pair, self.inbred_distance) >= self.min_kinship {
+                found.push(((y + lane) as u32, x as u32, pair));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn band<S: Simd>(&self, simd: S, band: (usize, usize), stop: &Stop) -> Result<Vec<Pair>> {
         let mut found = Vec::new();
+        let Some((most, first)) = self.most_opposite.zip(self.stripes.first()) else {
+            sweep_band::<S, _>(
+                &self.stripes,
+                band,
+                stop,
+                PairCounts::new(simd),
+                #[inline(always)]
+                |counts, _, pairs| counts.add_products(pairs),
+                #[inline(always)]
+                |x, y, counts| self.finish((x, y), u8::MAX, counts, &mut found),
+            )?;
+            return Ok(found);
+        };
+        let (most, words) = (
+            Doubles::splat(simd, most.into()),
+            first.words.min(SCREEN_WORDS),
+        );
         sweep_band::<S, _>(
-            &self.stripes,
+            &self.stripes[..1],
             band,
             stop,
-            PairCounts::new(simd),
+            0,
             #[inline(always)]
-            |counts, _, pairs| counts.add_products(pairs),
+            |open, _, pairs| {
+                let xs = &pairs.xs[..words];
+                *open =
+                    Doubles::from_counts(simd, Pairs { xs, ..pairs }.opposite(simd)).at_most(most);
+            },
             #[inline(always)]
-            |x, y, mut counts| {
-                let near = self.may_be_close(x, y, counts.xy());
-                if near == 0 {
-                    return;
-                }
-                for stripe in &self.stripes {
-                    counts.add_squares(stripe.pairs(x, y));
-                }
-                for lane in (0..S::WORDS.min(x - y)).filter(|lane| near >> lane & 1 == 1) {
-                    let pair = shared(&counts, lane);
-                    if king(pair, self.inbred_distance) >= self.min_kinship {
-                        found.push(((y + lane) as u32, x as u32, pair));
+            |x, y, open| {
+                if open != 0 {
+                    let mut counts = PairCounts::new(simd);
+                    for stripe in &self.stripes {
+                        counts.add_products(stripe.pairs(x, y));
                     }
+                    self.finish((x, y), open, counts, &mut found);
                 }
             },
         )?;
@@ -221,13 +259,17 @@ impl Search {
 }
 
 /// Every pair `a < b` with a kinship of at least `min_kinship`, in no stated order.
+///
+/// With `most_opposite`, a pair is left out if it is homozygous for opposite alleles at more than that
+/// many of the first 768 variants, which is far quicker to count.
 pub fn close_pairs(
     genotypes: &Genotypes,
     min_kinship: f64,
     inbred_distance: Option<f64>,
     max_pairs: usize,
+    most_opposite: Option<u32>,
     stop: &Stop,
-) -> Result<Vec<(u32, u32, Shared)>> {
+) -> Result<Vec<Pair>> {
     let n = genotypes.n_samples();
     let mut totals = counts::by_sample(genotypes, stop)?;
     totals.resize(2 * n.next_multiple_of(LANES), 0);
@@ -239,6 +281,7 @@ pub fn close_pairs(
         n_variants: genotypes.n_variants() as f64,
         min_kinship,
         inbred_distance,
+        most_opposite,
     };
     let found = AtomicUsize::new(0);
     let bands = (0..n.div_ceil(BAND * LANES)).into_par_iter();

@@ -47,6 +47,24 @@ pub(crate) struct Pairs<'a> {
 }
 
 impl Pairs<'_> {
+    /// The calls at which x and each y are homozygous for opposite alleles.
+    #[inline(always)]
+    pub fn opposite<S: Simd>(self, simd: S) -> S::V {
+        let mut total = simd.zero();
+        self.count(
+            simd,
+            [&mut total],
+            #[inline(always)]
+            |x, y| {
+                [simd.and(
+                    simd.and(x.homozygous, y.homozygous),
+                    simd.xor(x.sign, y.sign),
+                )]
+            },
+        );
+        total
+    }
+
     /// Adds to each of `totals` the set bits of its entry in `bits(x, y)`, over all the words.
     #[inline(always)]
     fn count<S: Simd, const N: usize>(

@@ -5,7 +5,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::simd::{Backend, Simd, each, vectorized};
+use crate::simd::{Backend, Simd, add_rows, each, vectorized};
 
 /// One copy of an allele as a byte, the most that `dot_bytes` allows. A missing call is the nearest
 /// byte to the mean, and so at most 1/32 of a copy from it.
@@ -272,42 +272,17 @@ pub fn subtract(
     residual: &mut Residual,
 ) {
     let words = residual.row_words(rows, means);
-    let values = &mut residual.values.as_chunks_mut().0[..2 * words];
     let term = |&(j, step): &(usize, f32)| {
         let change = |copies: f32| step * (means[j] - copies);
-        let codes: &[u32] = cast_slice(&rows[j * words..][..words]);
-        (codes, [change(2.0), 0.0, change(1.0), change(0.0)])
+        (
+            &rows[j * words..][..words],
+            [change(2.0), 0.0, change(1.0), change(0.0)],
+        )
     };
-    vectorized!(backend, |simd| {
-        for steps in steps.chunks(6) {
-            match steps.len() {
-                1 => add_rows::<_, 1>(simd, each(|r| term(&steps[r])), values),
-                2 => add_rows::<_, 2>(simd, each(|r| term(&steps[r])), values),
-                3 => add_rows::<_, 3>(simd, each(|r| term(&steps[r])), values),
-                4 => add_rows::<_, 4>(simd, each(|r| term(&steps[r])), values),
-                5 => add_rows::<_, 5>(simd, each(|r| term(&steps[r])), values),
-                _ => add_rows::<_, 6>(simd, each(|r| term(&steps[r])), values),
-            }
-        }
-    });
-}
-
-/// Adds to each value the entry of its code in each row's table.
-#[inline(always)]
-fn add_rows<S: Simd, const R: usize>(
-    simd: S,
-    terms: [(&[u32], [f32; 4]); R],
-    values: &mut [[f32; 16]],
-) {
-    let rows: [_; R] = each(|r| &terms[r].0[..values.len()]);
-    let tables: [_; R] = each(|r| simd.splat(terms[r].1));
-    for (at, values) in values.iter_mut().enumerate() {
-        for (part, values) in values.chunks_exact_mut(S::BYTES / 4).enumerate() {
-            let mut sum = simd.load(values);
-            for r in 0..R {
-                sum = simd.add_f32(sum, simd.decode(tables[r], rows[r][at], part));
-            }
-            simd.store(sum, values);
-        }
-    }
+    let (terms, values): (Vec<_>, _) = (steps.iter().map(term).collect(), &mut residual.values);
+    vectorized!(backend, |simd| add_rows(
+        simd,
+        &terms,
+        &mut values[..32 * words]
+    ));
 }

@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyReadonlyArray1 as In, PyReadonlyArray2 as In2};
 use pyo3::prelude::*;
-use snpcore_core::{counts, dedup, graph, kinship, ld, logistic};
+use snpcore_core::{counts, dedup, graph, kinship, ld, scan};
 
 use crate::arrays::{Matrix, Vector, matrix};
 use crate::runtime::compute;
@@ -110,15 +110,24 @@ fn ld_band<'py>(py: Python<'py>, store: &Store, width: usize) -> PyResult<Matrix
 }
 
 #[pyfunction]
+#[pyo3(signature = (store, min_kinship, inbred_distance, max_pairs, most_opposite=None))]
 fn close_pairs<'py>(
     py: Python<'py>,
     store: &Store,
     min_kinship: f64,
     inbred_distance: Option<f64>,
     max_pairs: usize,
+    most_opposite: Option<u32>,
 ) -> PyResult<Pairs<'py, Matrix<'py, u32>>> {
     let pairs = compute(py, |stop| {
-        kinship::close_pairs(&store.0, min_kinship, inbred_distance, max_pairs, stop)
+        kinship::close_pairs(
+            &store.0,
+            min_kinship,
+            inbred_distance,
+            max_pairs,
+            most_opposite,
+            stop,
+        )
     })?;
     let shared = matrix(py, pairs.iter().flat_map(|pair| pair.2).collect(), 4)?;
     Ok((
@@ -160,6 +169,18 @@ fn distances<'py>(py: Python<'py>, store: &Store, weights: In<f32>) -> PyResult<
 }
 
 #[pyfunction]
+fn linear_scan<'py>(
+    py: Python<'py>,
+    store: &Store,
+    design: In2<f64>,
+    moments: In2<f64>,
+) -> PyResult<Matrix<'py, f64>> {
+    let (design, moments) = (design.as_slice()?, moments.as_slice()?.as_chunks().0);
+    let estimates = compute(py, |stop| scan::linear(&store.0, design, moments, stop))?;
+    matrix(py, estimates, 3)
+}
+
+#[pyfunction]
 fn logistic_scan<'py>(
     py: Python<'py>,
     store: &Store,
@@ -175,7 +196,7 @@ fn logistic_scan<'py>(
     matrix(
         py,
         compute(py, |stop| {
-            logistic::scan(&store.0, y, covariates, null, stop)
+            scan::logistic(&store.0, y, covariates, null, stop)
         })?,
         2,
     )
@@ -191,7 +212,9 @@ fn saddlepoint<'py>(
     let (rows, risk, scores) = (rows.as_slice()?, risk.as_slice()?, scores.as_slice()?);
     matrix(
         py,
-        compute(py, |stop| logistic::saddlepoint(rows, risk, scores, stop))?,
+        compute(py, |stop| {
+            snpcore_core::saddlepoint::saddlepoint(rows, risk, scores, stop)
+        })?,
         2,
     )
 }
@@ -212,6 +235,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(listed_pairs, module),
         wrap_pyfunction!(king, module),
         wrap_pyfunction!(distances, module),
+        wrap_pyfunction!(linear_scan, module),
         wrap_pyfunction!(logistic_scan, module),
         wrap_pyfunction!(saddlepoint, module),
     ]

@@ -15,6 +15,7 @@ mod store;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<store::Store>()?;
+    module.add_class::<products::Product>()?;
     module.add_function(wrap_pyfunction!(products::product, module)?)?;
     module.add_function(wrap_pyfunction!(products::largest, module)?)?;
     module.add_function(wrap_pyfunction!(keypoints::detect_keypoints, module)?)?;

@@ -1,10 +1,8 @@
 //! Bindings of the matrix products and of ranking them, in single or double precision.
 
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use snpcore_core::lanes::Real;
-use snpcore_core::products::Standardized;
+use snpcore_core::products::{Real, Standardized};
 use snpcore_core::ranking;
 
 use crate::arrays::{Matrix, matrix};
@@ -13,8 +11,25 @@ use crate::store::Store;
 
 type Any<'py> = Bound<'py, PyAny>;
 
+/// A product of the standardised genotypes X.
+#[pyclass(
+    frozen,
+    eq,
+    from_py_object,
+    module = "snpcore._core",
+    rename_all = "SCREAMING_SNAKE_CASE"
+)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Product {
+    Transposed,
+    Gram,
+    Dot,
+    TransposedDot,
+    WeightedSquares,
+}
+
 fn typed<'py, T: Real + Element>(
-    kind: &str,
+    kind: Product,
     store: &Store,
     center: &Any<'py>,
     scale: &Any<'py>,
@@ -31,12 +46,11 @@ fn typed<'py, T: Real + Element>(
         None => (&[][..], store.0.n_samples()),
     };
     let values = match kind {
-        "Xt" => compute(py, |stop| x.transposed(stop)),
-        "X.Xt" => compute(py, |stop| x.gram(stop)),
-        "X.W" => compute(py, |stop| x.dot(factor, k, stop)),
-        "Xt.A" => compute(py, |stop| x.transposed_dot(factor, k, stop)),
-        "X²t.A" => compute(py, |stop| x.squared().transposed_dot(factor, k, stop)),
-        _ => Err(PyValueError::new_err(format!("unknown product {kind}"))),
+        Product::Transposed => compute(py, |stop| x.transposed(stop)),
+        Product::Gram => compute(py, |stop| x.gram(stop)),
+        Product::Dot => compute(py, |stop| x.dot(factor, k, stop)),
+        Product::TransposedDot => compute(py, |stop| x.transposed_dot(factor, k, stop)),
+        Product::WeightedSquares => compute(py, |stop| x.squared().transposed_dot(factor, k, stop)),
     };
     Ok(matrix(py, values?, k)?.into_any())
 }
@@ -45,7 +59,7 @@ fn typed<'py, T: Real + Element>(
 #[pyfunction]
 #[pyo3(signature = (kind, store, center, scale, factor=None))]
 pub fn product<'py>(
-    kind: &str,
+    kind: Product,
     store: &Store,
     center: &Any<'py>,
     scale: &Any<'py>,

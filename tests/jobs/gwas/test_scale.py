@@ -102,7 +102,7 @@ rows = np.random.default_rng(0).integers(256, size=(1, 5000), dtype=np.uint8)
 store = snpcore.Genotypes.from_packed(rows, 20_000).take(np.zeros(10**7, int)).store
 ones = np.ones(10**7)
 print("ready", flush=True)
-_core.product("X.Xt", store.take_samples(np.arange(20_000) < 4000), ones, ones)
+_core.product(_core.Product.GRAM, store.take_samples(np.arange(20_000) < 4000), ones, ones)
 """
     with subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True

@@ -10,6 +10,7 @@ from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.base.regression import expit, logistic_fit
 from snpcore.base.stats import Z_95
+from snpcore.data.regressions import Logistic
 from snpcore.data.traits.trait import Trait
 
 MIN_CLASS = 10
@@ -22,6 +23,9 @@ class Binary(Trait):
     @property
     def upper(self) -> Array:
         return self.values == 1
+
+    def variant_model(self, fixed: Array) -> Logistic:
+        return Logistic.of(self.values, fixed)
 
     def regress(self, columns: Array, penalty: ArrayLike = 0.0) -> Array:
         return logistic_fit(columns, self.values, penalty)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from snpcore.base import metrics
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
+from snpcore.data.regressions import Linear
 from snpcore.data.traits.trait import Trait
 
 MIN_PEOPLE = 20
@@ -34,6 +35,9 @@ class Quantitative(Trait):
     @property
     def upper(self) -> Array:
         return self.values > np.nanmedian(self.values)
+
+    def variant_model(self, fixed: Array) -> Linear:
+        return Linear.of(self.values, fixed)
 
     def regress(self, columns: Array, penalty: ArrayLike = 0.0) -> Array:
         ridge = np.eye(columns.shape[1]) * np.sqrt(np.asarray(penalty))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from snpcore.base.arrays import Array
 from snpcore.base.metrics import Error
+from snpcore.data.regressions import VariantModel
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,10 @@ class Trait(ABC):
     @abstractmethod
     def upper(self) -> Array:
         """A mask of the cases, or of those above the median. Folds spread them evenly."""
+
+    @abstractmethod
+    def variant_model(self, fixed: Array) -> VariantModel:
+        """Its regression on `fixed` and one variant at a time. Every value must be known."""
 
     @abstractmethod
     def regress(self, columns: Array, penalty: ArrayLike = 0.0) -> Array:

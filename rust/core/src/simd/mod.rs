@@ -5,11 +5,14 @@
 //! [`vectorized!`] serves kernels that are generic over [`Simd`], which has each set's own registers.
 
 mod doubles;
+mod real;
 mod registers;
 
 use std::sync::LazyLock;
 
 pub(crate) use doubles::Doubles;
+pub use real::Real;
+pub(crate) use real::add_rows;
 pub(crate) use registers::Simd;
 
 use crate::error::{Error, Result};

@@ -10,9 +10,9 @@ use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast, cast_slice, cast_sli
 
 #[cfg(target_arch = "aarch64")]
 use super::Neon;
-use super::Scalar;
 #[cfg(target_arch = "x86_64")]
 use super::{Avx2, Avx512};
+use super::{Real, Scalar};
 
 /// The scalar backend's register.
 type Words = [u64; 2];
@@ -117,6 +117,20 @@ operations! {
         },
         lanes::<u32>(index, index, |at, _| cast_slice(&table)[at as usize % 4]),
     }
+    /// As `pick`, for 64-bit lanes. Both halves of a lane of `index` are the same.
+    fn pick_wide(table[2], index) {
+        _mm512_permutexvar_pd(index, cast(table[0])),
+        {
+            let halves = _mm256_or_si256(_mm256_add_epi32(index, index), _mm256_set1_epi64x(1 << 32));
+            _mm256_permutevar8x32_epi32(table[0], halves)
+        },
+        {
+            let codes = vandq_u32(cast(index), vdupq_n_u32(3));
+            let bytes = vmlaq_n_u32(cast([0x0706_0504_0302_0100u64; 2]), codes, 0x0808_0808);
+            vqtbl2q_u8(uint8x16x2_t(table[0], table[1]), cast(bytes))
+        },
+        lanes::<u64>(index, index, |at, _| table.as_flattened()[at as usize % 4]),
+    }
     /// Adds the set bits of each 64-bit lane to a tally, which holds 31 such additions.
     fn tally_bits(tally, bits) {
         _mm512_add_epi64(tally, _mm512_popcnt_epi64(bits)),
@@ -164,6 +178,41 @@ operations! {
             let total: i32 = products.map(|(&x, &a)| i32::from(x) * i32::from(a as i8)).sum();
             lanes(sums, cast([total, 0, 0, 0]), i32::wrapping_add)
         },
+    }
+    /// Adds to each i32 lane of `sums` the two products of its i16 halves in `a` and `b`.
+    fn dot_pairs(sums, a, b) {
+        _mm512_dpwssd_epi32(sums, a, b),
+        _mm256_add_epi32(sums, _mm256_madd_epi16(a, b)),
+        {
+            let (a, b): (int16x8_t, int16x8_t) = (cast(a), cast(b));
+            let low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
+            vaddq_s32(cast(sums), vpaddq_s32(low, vmull_high_s16(a, b)))
+        },
+        {
+            let dot = |a: [i16; 2], b: [i16; 2]| {
+                cast(i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1]))
+            };
+            lanes(sums, lanes(a, b, dot), i32::wrapping_add)
+        },
+    }
+    /// From i32 lanes.
+    fn to_f32(a) {
+        _mm512_cvtepi32_ps(a),
+        _mm256_cvtepi32_ps(a),
+        vcvtq_f32_s32(cast(a)),
+        lanes::<i32>(a, a, |a, _| cast(a as f32)),
+    }
+    fn multiply_add_f32(sums, a, b) {
+        _mm512_fmadd_ps(cast(a), cast(b), cast(sums)),
+        _mm256_fmadd_ps(cast(a), cast(b), cast(sums)),
+        vfmaq_f32(cast(sums), cast(a), cast(b)),
+        lanes::<f32>(sums, lanes::<f32>(a, b, |a, b| a * b), |a, b| a + b),
+    }
+    fn multiply_add_f64(sums, a, b) {
+        _mm512_fmadd_pd(cast(a), cast(b), cast(sums)),
+        _mm256_fmadd_pd(cast(a), cast(b), cast(sums)),
+        vfmaq_f64(cast(sums), cast(a), cast(b)),
+        lanes::<f64>(sums, lanes::<f64>(a, b, |a, b| a * b), |a, b| a + b),
     }
     fn add_f32(a, b) {
         _mm512_add_ps(cast(a), cast(b)),
@@ -244,14 +293,79 @@ pub(crate) trait Simd: Operations {
         cast_slice(std::slice::from_ref(register))
     }
 
-    /// Sixteen codes fill several registers of 32-bit lanes. This is register `part` of them, with
-    /// each code replaced by its entry in `table`, which is four values over and over.
     #[inline(always)]
-    fn decode(self, table: Self::V, codes: u32, part: usize) -> Self::V {
-        const PLACES: [u32; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30];
-        let places = self.load(&PLACES[part * Self::BYTES / 4..]);
-        self.pick(table, self.shift_right(self.splat(codes), places))
+    fn add<T: Real>(self, a: Self::V, b: Self::V) -> Self::V {
+        if T::SINGLE {
+            self.add_f32(a, b)
+        } else {
+            self.add_f64(a, b)
+        }
     }
+
+    #[inline(always)]
+    fn multiply_add<T: Real>(self, sums: Self::V, a: Self::V, b: Self::V) -> Self::V {
+        if T::SINGLE {
+            self.multiply_add_f32(sums, a, b)
+        } else {
+            self.multiply_add_f64(sums, a, b)
+        }
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    fn total<T: Real>(self, register: Self::V) -> T {
+        if T::SINGLE {
+            cast(
+                self.lanes(&register)
+                    .iter()
+                    .fold(-0.0, |sum: f32, &x| sum.algebraic_add(x)),
+            )
+        } else {
+            cast(
+                self.lanes(&register)
+                    .iter()
+                    .fold(-0.0, |sum: f64, &x| sum.algebraic_add(x)),
+            )
+        }
+    }
+
+    /// The values of the four codes, of 32 or 64 bits each, for [`Self::decode`].
+    #[inline(always)]
+    fn table<T: Pod>(self, values: [T; 4]) -> [Self::V; 2] {
+        if size_of_val(&values) <= Self::BYTES {
+            [self.splat(values); 2]
+        } else {
+            [self.load(&values), self.load(&values[2..])]
+        }
+    }
+
+    /// Sixteen codes fill several registers of `T`. This is register `part` of them, with each code
+    /// replaced by its entry in `table`.
+    #[inline(always)]
+    fn decode<T>(self, table: [Self::V; 2], codes: u32, part: usize) -> Self::V {
+        let places: &[u32] = match size_of::<T>() {
+            4 => &const { places(1) },
+            _ => &const { places(2) },
+        };
+        let index = self.shift_right(
+            self.splat(codes),
+            self.load(&places[part * Self::BYTES / 4..]),
+        );
+        match size_of::<T>() {
+            4 => self.pick(table[0], index),
+            _ => self.pick_wide(table, index),
+        }
+    }
+}
+
+/// The place of each code in a word, `times` over.
+const fn places(times: u32) -> [u32; 32] {
+    let (mut places, mut at) = ([0; 32], 0);
+    while at < 32 {
+        places[at as usize] = at / times * 2;
+        at += 1;
+    }
+    places
 }
 
 impl<S: Operations> Simd for S {}

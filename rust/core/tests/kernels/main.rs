@@ -1,13 +1,12 @@
 //! Every kernel, on every instruction set of this CPU, against its plain definition.
 
+mod products;
 mod residual;
+mod scan;
 
-use snpcore_core::products::Standardized;
 use snpcore_core::simd::Backend;
 use snpcore_core::store::BED_MAGIC;
-use snpcore_core::{
-    Error, Genotypes, Stop, counts, dedup, graph, hardy_weinberg, kinship, ld, logistic,
-};
+use snpcore_core::{Error, Genotypes, Stop, counts, dedup, graph, hardy_weinberg, kinship, ld};
 
 /// Variants × samples of allele counts, -1 for missing.
 type Calls = Vec<Vec<i8>>;
@@ -270,102 +269,27 @@ fn kinship_and_distances_follow_their_definitions() {
         assert_eq!(listed, all.iter().map(|pair| pair.2).collect::<Vec<_>>());
         for (least, inbred) in [(0.1, None), (-0.2, None), (0.05, Some(0.7))] {
             let mut close =
-                kinship::close_pairs(genotypes, least, inbred, usize::MAX, stop).unwrap();
+                kinship::close_pairs(genotypes, least, inbred, usize::MAX, None, stop).unwrap();
             close.sort_by_key(|pair| (pair.1, pair.0));
             let expected = all
                 .iter()
                 .copied()
                 .filter(|pair| kinship::king(pair.2, inbred) >= least);
             assert_eq!(close, expected.collect::<Vec<_>>());
+            let screen = &calls[..calls.len().min(768)];
+            let most = screen.len() / 25;
+            close.retain(|&(a, b, _)| {
+                let opposite =
+                    |row: &&Vec<i8>| matches!((row[a as usize], row[b as usize]), (0, 2) | (2, 0));
+                screen.iter().filter(opposite).count() <= most
+            });
+            let most = Some(most as u32);
+            let mut screened =
+                kinship::close_pairs(genotypes, least, inbred, usize::MAX, most, stop).unwrap();
+            screened.sort_by_key(|pair| (pair.1, pair.0));
+            assert_eq!(screened, close);
         }
     });
-}
-
-#[test]
-fn products_equal_those_of_the_plain_matrix() {
-    for_each_case(|calls, genotypes, stop| {
-        let (n, p) = (calls[0].len(), calls.len());
-        let numbers = |count: usize| {
-            (0..count)
-                .map(|i| (i * 37 % 19) as f64 / 8.0 - 1.0)
-                .collect::<Vec<_>>()
-        };
-        let (center, scale) = (numbers(p), numbers(p + 3).split_off(3));
-        let entry = |i: usize, j: usize| match calls[j][i] {
-            -1 => 0.0,
-            call => (f64::from(call) - center[j]) * scale[j],
-        };
-        let table = |rows: usize, columns: usize, cell: &dyn Fn(usize, usize) -> f64| {
-            (0..rows * columns)
-                .map(|at| cell(at / columns, at % columns))
-                .collect::<Vec<_>>()
-        };
-        let x = Standardized::new(genotypes, &center, &scale).unwrap();
-        let narrow = |values: &[f64]| values.iter().map(|&v| v as f32).collect::<Vec<_>>();
-        let (center32, scale32) = (narrow(&center), narrow(&scale));
-        let x32 = Standardized::new(genotypes, &center32, &scale32).unwrap();
-        let widen = |values: Vec<f32>| values.into_iter().map(f64::from).collect::<Vec<_>>();
-        for k in [1, 33, 81] {
-            let (a, w) = (numbers(n * k), numbers(p * k));
-            let xta = table(p, k, &|j, c| {
-                (0..n).map(|i| entry(i, j) * a[i * k + c]).sum()
-            });
-            assert_close(&x.transposed_dot(&a, k, stop).unwrap(), &xta, 1e-12);
-            assert_close(
-                &widen(x32.transposed_dot(&narrow(&a), k, stop).unwrap()),
-                &xta,
-                1e-4,
-            );
-            let xw = table(n, k, &|i, c| {
-                (0..p).map(|j| entry(i, j) * w[j * k + c]).sum()
-            });
-            assert_close(&x.dot(&w, k, stop).unwrap(), &xw, 1e-12);
-            assert_close(&widen(x32.dot(&narrow(&w), k, stop).unwrap()), &xw, 1e-4);
-        }
-        if n <= 300 {
-            let gram = table(n, n, &|a, b| {
-                (0..p).map(|j| entry(a, j) * entry(b, j)).sum()
-            });
-            assert_close(&x.gram(stop).unwrap(), &gram, 1e-12);
-        }
-        let squares = table(p, n, &|j, i| entry(i, j).powi(2));
-        assert_close(&x.squared().transposed(stop).unwrap(), &squares, 1e-12);
-    });
-}
-
-#[test]
-fn logistic_scan_of_a_two_by_two_table_gives_its_odds_ratio() {
-    let cells = [
-        (1, 1.0, 30),
-        (1, 0.0, 10),
-        (0, 1.0, 25),
-        (0, 0.0, 50),
-        (-1, 1.0, 7),
-    ];
-    let people = cells
-        .iter()
-        .flat_map(|&(call, y, count)| vec![(call, y); count]);
-    let (row, y): (Vec<i8>, Vec<f64>) = people.unzip();
-    let separating = y.iter().map(|&y| y as i8).collect();
-    let se = (1.0 / 30.0 + 1.0 / 10.0 + 1.0 / 25.0 + 1.0 / 50.0f64).sqrt();
-    // A repeated intercept takes the path of covariates, and a single one that of counts.
-    let (ones, zeros) = (vec![1.0; 2 * y.len()], vec![0.0; y.len()]);
-    let genotypes = pack(&vec![row, separating, vec![2; y.len()]]);
-    for (backend, columns) in Backend::available().flat_map(|backend| [(backend, 1), (backend, 2)])
-    {
-        let found = logistic::scan(
-            &genotypes.clone().with_backend(backend),
-            &y,
-            &ones[..columns * y.len()],
-            &zeros,
-            &Stop::default(),
-        );
-        assert_close(
-            &found.unwrap(),
-            &[6f64.ln(), se, f64::NAN, f64::NAN, f64::NAN, f64::NAN],
-            1e-5,
-        );
-    }
 }
 
 #[test]

@@ -1,0 +1,327 @@
+//! Logistic regression by Newton's method.
+//!
+//! The covariates come whitened, so that their block of the Hessian is the identity at the null fit.
+//! One variant moves it little. The quick fit therefore keeps the identity, and pays for each covariate
+//! once and not for each pair. It keeps the variant orthogonal to the covariates as the weights change,
+//! so the estimate and its standard error converge to the exact ones. Where it stalls, an exact fit
+//! with step halving takes over.
+
+use rayon::prelude::*;
+
+use super::{dot, eliminate, exp};
+use crate::counts;
+use crate::dosages::{MISSING, ONE_COPY};
+use crate::error::{Result, Stop, require};
+use crate::rows::Rows;
+use crate::store::Genotypes;
+
+const QUICK_STEPS: usize = 12;
+const EXACT_STEPS: usize = 60;
+/// Samples at a time, so that a dozen columns of them stay in the cache.
+const STRETCH: usize = 256;
+
+/// The null model: a row for each whitened covariate, and the linear predictor.
+#[derive(Clone, Copy)]
+struct Null<'a> {
+    covariates: &'a [f64],
+    predictor: &'a [f64],
+}
+
+/// One variant's regression, with room for its work.
+struct Fit<'a> {
+    null: Null<'a>,
+    /// Each sample has this share of cases and these copies, and counts this many times.
+    y: Vec<f64>,
+    copies: Vec<f64>,
+    counts: Vec<f64>,
+    /// The linear predictor, and the copies less their regression on the covariates.
+    eta: Vec<f64>,
+    rest: Vec<f64>,
+    /// The covariates' gradient and their column of the Hessian with `rest`; then both over their block.
+    gradient: Vec<f64>,
+    cross: Vec<f64>,
+    /// For the exact fit: the covariates' block, with those two as further columns.
+    hessian: Vec<f64>,
+    stretch: [[f64; STRETCH]; 3],
+}
+
+/// Σxa and Σxb.
+#[inline(always)]
+fn dots(x: &[f64], a: &[f64], b: &[f64]) -> (f64, f64) {
+    let (mut first, mut second) = (0f64, 0f64);
+    for ((x, a), b) in x.iter().zip(a).zip(b) {
+        first = first.algebraic_add(x.algebraic_mul(*a));
+        second = second.algebraic_add(x.algebraic_mul(*b));
+    }
+    (first, second)
+}
+
+/// Adds `N` columns to `eta` in the shares `up`, and takes them from `rest` in the shares `down`.
+#[inline(always)]
+fn shift<const N: usize>(
+    columns: [&[f64]; N],
+    shares: [&[f64]; 2],
+    eta: &mut [f64],
+    rest: &mut [f64],
+) {
+    let (m, [up, down]) = (eta.len(), shares);
+    let (rest, up, down) = (&mut rest[..m], &up[..N], &down[..N]);
+    let columns: [_; N] = crate::simd::each(|j| &columns[j][..m]);
+    for i in 0..m {
+        for j in 0..N {
+            eta[i] = eta[i].algebraic_add(up[j].algebraic_mul(columns[j][i]));
+            rest[i] = rest[i].algebraic_sub(down[j].algebraic_mul(columns[j][i]));
+        }
+    }
+}
+
+impl<'a> Fit<'a> {
+    fn new(null: Null<'a>, y: &[f64]) -> Self {
+        let (n, q) = (y.len(), null.covariates.len() / y.len());
+        Self {
+            null,
+            y: y.to_vec(),
+            copies: vec![0.0; n],
+            counts: vec![0.0; n],
+            eta: vec![0.0; n],
+            rest: vec![0.0; n],
+            gradient: vec![0.0; q],
+            cross: vec![0.0; q],
+            hessian: vec![0.0; (q + 2) * (q + 2)],
+            stretch: [[0.0; STRETCH]; 3],
+        }
+    }
+
+    /// The log odds ratio and its standard error, or NaN.
+    #[inline(always)]
+    fn estimate(&mut self) -> [f64; 2] {
+        let mut sums = [0f64; 4];
+        for ((&count, &y), &copies) in self.counts.iter().zip(&self.y).zip(&self.copies) {
+            let (cases, controls) = (count * y, count - count * y);
+            let alleles = [copies, 2.0 - copies];
+            for at in 0..2 {
+                sums[at] = sums[at].algebraic_add(cases * alleles[at]);
+                sums[2 + at] = sums[2 + at].algebraic_add(controls * alleles[at]);
+            }
+        }
+        // An allele that cases or controls lack has no finite effect.
+        if sums.contains(&0.0) {
+            return [f64::NAN; 2];
+        }
+        let mean = 2.0 * (sums[0] + sums[2]) / sums.iter().sum::<f64>();
+        match self.newton::<false>(mean) {
+            Some(estimate) => estimate,
+            None => self.newton::<true>(mean).unwrap_or([f64::NAN; 2]),
+        }
+    }
+
+    #[inline(always)]
+    fn newton<const EXACT: bool>(&mut self, mean: f64) -> Option<[f64; 2]> {
+        self.eta.copy_from_slice(self.null.predictor);
+        for (rest, copies) in self.rest.iter_mut().zip(&self.copies) {
+            *rest = copies - mean;
+        }
+        let (mut beta, mut step, mut first) = (0.0, None, 0.0);
+        let mut best = (f64::INFINITY, 0.0, Vec::new());
+        for number in 0..if EXACT { EXACT_STEPS } else { QUICK_STEPS } {
+            let (score, information) = self.advance::<EXACT>(step);
+            if EXACT {
+                let loss = self.loss();
+                if loss > best.0 * (1.0 + 1e-12) {
+                    self.eta
+                        .iter_mut()
+                        .zip(&best.2)
+                        .for_each(|(eta, old)| *eta = old + 0.25 * (*eta - old));
+                    (beta, step) = (best.1 + 0.25 * (beta - best.1), None);
+                    continue;
+                }
+                best = (loss, beta, self.eta.clone());
+            }
+            let [gained, shared, explained] = self.solve::<EXACT>();
+            let precision = information - explained;
+            if number == 0 {
+                first = information;
+            }
+            if precision.is_nan() || precision <= 1e-10 * first {
+                return None;
+            }
+            let change = (score - shared) / precision;
+            // The last step is still taken, so the estimate is off by far less than so small a step.
+            if gained + change * change * precision < 1e-5
+                && change.abs() < 1e-4
+                && (EXACT || explained < 1e-4 * information)
+            {
+                return Some([beta + change, precision.sqrt().recip()]);
+            }
+            // Full steps overshoot where cases are few and the effect is large.
+            step = Some(change.clamp(-2.0, 2.0));
+            beta += change.clamp(-2.0, 2.0);
+        }
+        None
+    }
+
+    /// Takes the covariates' step and the variant's `step`, if there is one. Then fills the covariates'
+    /// derivatives, and returns the variant's first and second.
+    #[inline(always)]
+    fn advance<const EXACT: bool>(&mut self, step: Option<f64>) -> (f64, f64) {
+        let (n, q) = (self.y.len(), self.gradient.len());
+        // The Hessian's last two rows are spare, and keep the step while the new sums are made.
+        let (hessian, spare) = self.hessian.split_at_mut(q * (q + 2));
+        let (up, down) = spare.split_at_mut(q + 2);
+        for j in 0..q {
+            (up[j], down[j]) = (
+                std::mem::take(&mut self.gradient[j]),
+                std::mem::take(&mut self.cross[j]),
+            );
+        }
+        if EXACT {
+            hessian.fill(0.0);
+        }
+        let (mut score, mut information) = (0.0, 0.0);
+        for start in (0..n).step_by(STRETCH) {
+            let m = STRETCH.min(n - start);
+            let column = |j: usize| &self.null.covariates[j * n + start..][..m];
+            let (eta, rest) = (&mut self.eta[start..][..m], &mut self.rest[start..][..m]);
+            if let Some(step) = step {
+                for j in (0..q / 4 * 4).step_by(4) {
+                    let columns = [column(j), column(j + 1), column(j + 2), column(j + 3)];
+                    shift(columns, [&up[j..], &down[j..]], eta, rest);
+                }
+                for j in q / 4 * 4..q {
+                    shift([column(j)], [&up[j..], &down[j..]], eta, rest);
+                }
+                for (eta, rest) in eta.iter_mut().zip(&*rest) {
+                    *eta += step * rest;
+                }
+            }
+            let (y, counts) = (&self.y[start..][..m], &self.counts[start..][..m]);
+            let [weight, residual, weighted] = &mut self.stretch;
+            for i in 0..m {
+                let risk = 1.0 / (1.0 + exp(-eta[i]));
+                weight[i] = counts[i] * risk * (1.0 - risk);
+                residual[i] = counts[i] * (y[i] - risk);
+                weighted[i] = weight[i] * rest[i];
+            }
+            let own = dots(rest, residual, weighted);
+            (score, information) = (score + own.0, information + own.1);
+            for j in 0..q {
+                let sums = dots(column(j), residual, weighted);
+                self.gradient[j] += sums.0;
+                self.cross[j] += sums.1;
+            }
+            for j in 0..if EXACT { q } else { 0 } {
+                for ((weighted, weight), x) in weighted.iter_mut().zip(&*weight).zip(column(j)) {
+                    *weighted = weight * x;
+                }
+                for k in j..q {
+                    hessian[j * (q + 2) + k] += dot(column(k), weighted);
+                }
+            }
+        }
+        (score, information)
+    }
+
+    /// Divides the gradient g and the cross terms c by the covariates' block H, and returns gH⁻¹g,
+    /// gH⁻¹c and cH⁻¹c.
+    #[inline(always)]
+    fn solve<const EXACT: bool>(&mut self) -> [f64; 3] {
+        let (g, c, h) = (&mut self.gradient, &mut self.cross, &mut self.hessian);
+        if !EXACT {
+            return [dot(g, g), dot(g, c), dot(c, c)];
+        }
+        let (q, size) = (g.len(), g.len() + 2);
+        h[q * size..].fill(0.0);
+        for j in 0..q {
+            (h[j * size + q], h[j * size + q + 1]) = (g[j], c[j]);
+        }
+        eliminate(h, size, q);
+        for j in (0..q).rev() {
+            let row = &h[j * size..][..size];
+            g[j] = row[q] - dot(&row[j + 1..q], &g[j + 1..]);
+            c[j] = row[q + 1] - dot(&row[j + 1..q], &c[j + 1..]);
+        }
+        [-h[q * size + q], -h[q * size + q + 1], -h[size * size - 1]]
+    }
+
+    /// The negative log likelihood.
+    fn loss(&self) -> f64 {
+        let samples = self.eta.iter().zip(&self.y).zip(&self.counts);
+        let loss = |eta: f64, y: f64| eta.max(0.0) - y * eta + exp(-eta.abs()).ln_1p();
+        samples
+            .map(|((&eta, &y), count)| count * loss(eta, y))
+            .sum()
+    }
+}
+
+/// With an intercept alone and hard calls, the samples of one genotype are one weighted sample.
+fn from_tables(genotypes: &Genotypes, y: &[f64], null: Null, stop: &Stop) -> Result<Vec<f64>> {
+    let cases: Vec<bool> = y.iter().map(|&status| status == 1.0).collect();
+    let everyone = counts::by_variant(genotypes, stop)?;
+    let cases = counts::by_variant(&genotypes.take_samples(&cases)?, stop)?;
+    let null = Null {
+        covariates: &[null.covariates[0]; 3],
+        predictor: &[null.predictor[0]; 3],
+    };
+    let estimate = |fit: &mut Box<Fit>, (everyone, cases): (&[u32], &[u32])| {
+        for copies in 0..3 {
+            fit.copies[copies] = copies as f64;
+            fit.counts[copies] = everyone[copies].into();
+            fit.y[copies] = f64::from(cases[copies]) / fit.counts[copies].max(1.0);
+        }
+        fit.estimate()
+    };
+    let tables = everyone.par_chunks(4).zip(cases.par_chunks(4));
+    let estimates = tables.map_init(|| Box::new(Fit::new(null, &[0.0; 3])), estimate);
+    Ok(estimates.collect::<Vec<_>>().into_flattened())
+}
+
+/// For each variant, the log odds ratio of a copy of A1 and its standard error. Both are NaN where no
+/// finite estimate exists.
+///
+/// `predictor` is the linear predictor of the covariates' fit to `y`. `covariates` has a row for each,
+/// spans the intercept, and is orthonormal under that fit's weights.
+pub fn logistic(
+    genotypes: &Genotypes,
+    y: &[f64],
+    covariates: &[f64],
+    predictor: &[f64],
+    stop: &Stop,
+) -> Result<Vec<f64>> {
+    const TASK: usize = 64;
+    let (n, null) = (
+        genotypes.n_samples(),
+        Null {
+            covariates,
+            predictor,
+        },
+    );
+    require(
+        y.len() == n && predictor.len() == n && covariates.len().is_multiple_of(n),
+        "the status and the covariates need one entry for each sample",
+    )?;
+    if covariates.len() == n && !genotypes.has_dosages() {
+        return from_tables(genotypes, y, null, stop);
+    }
+    let mut estimates = vec![[0.0; 2]; genotypes.n_variants()];
+    let tasks = estimates.par_chunks_mut(TASK).enumerate();
+    tasks.try_for_each(|(task, estimates)| {
+        let part = genotypes.slice(task * TASK..task * TASK + estimates.len());
+        let (mut rows, mut fit) = (Rows::new(&part), Fit::new(null, y));
+        genotypes.backend().run(
+            #[inline(always)]
+            |_| {
+                for (at, estimate) in estimates.iter_mut().enumerate() {
+                    stop.check()?;
+                    let samples = fit.copies.iter_mut().zip(&mut fit.counts);
+                    for ((copies, count), &byte) in samples.zip(rows.dosages(at)?) {
+                        *copies = f64::from(byte) / f64::from(ONE_COPY);
+                        *count = f64::from(byte != MISSING);
+                    }
+                    *estimate = fit.estimate();
+                }
+                Ok(())
+            },
+        )
+    })?;
+    Ok(estimates.into_flattened())
+}
