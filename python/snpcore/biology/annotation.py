@@ -1,6 +1,7 @@
 """What is known at each locus: its genes, regulatory elements, traits and predicted effects."""
 
 import logging
+from functools import cached_property
 
 import polars as pl
 
@@ -31,7 +32,7 @@ class Annotation(Annotated, BiologyResult):
 
     KIND = ANNOTATION
 
-    @property
+    @cached_property
     def vcf(self) -> str:
         """The text of a VCF of the variants, for VEP."""
         return predicted_effects.vcf_text(self.variants, self.build)

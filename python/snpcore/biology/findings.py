@@ -39,14 +39,17 @@ class Annotated:
     def loci(self) -> pl.DataFrame:
         """A row for each locus: the lead's own facts, and the genes and traits of all its variants."""
         table = self.table
-        first = pl.col("locus").ne_missing(pl.col("locus").shift())
+        first, last = (pl.col("locus").ne_missing(pl.col("locus").shift(step)) for step in (1, -1))
         own = (name for name in _OF_LEAD if name in table)
-        found = table.select("locus", "variant_id", "chrom", "pos", *own).filter(first)
-        for column, (name, separator) in _OF_ALL.items():
-            if column in table:
-                cells = table.select("locus", pl.col(column).str.split(separator)).explode(column)
-                cells = listed(cells, ["locus"], column, name, separator)
-                found = found.join(cells, on="locus", how="left", maintain_order="left")
+        of_all = (pl.col(column).alias(name) for column, (name, _) in _OF_ALL.items() if column in table)
+        rows = table.select("locus", "variant_id", "chrom", "pos", *own, *of_all)
+        found = rows.filter(first)
+        for name, separator in _OF_ALL.values():
+            if name in rows:
+                cells = rows.filter(~(first & last)).select("locus", pl.col(name).str.split(separator))
+                cells = listed(cells.explode(name), ["locus"], name, name, separator)
+                at = found["locus"].search_sorted(cells["locus"])
+                found = found.with_columns(found[name].scatter(at, cells[name]))
         front = ("variant_id", "chrom", "pos", "^genes$")
         return found.select(*front, pl.exclude("locus", *front))
 

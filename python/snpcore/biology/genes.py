@@ -183,7 +183,7 @@ def read_genes(source: Source) -> Genes:
     )
     apart = (pl.col("start") > pl.col("end").cum_max().shift()).fill_null(False).cum_sum()
     table = rows.sort("start", "key", maintain_order=True)
-    if table.select(pl.struct("key", "chrom").is_duplicated().any()).item():
+    if table["key"].n_unique() < table.height:
         repeated = pl.len().over("key", "chrom") > 1
         merged = (
             table.filter(repeated)

@@ -36,9 +36,17 @@ def coordinates(variants: pl.DataFrame, features: pl.DataFrame) -> tuple[Ints, I
     if variants.is_empty() or features.is_empty():
         nowhere = np.full(features.height, -4 * MAX_POSITION)
         return np.full(variants.height, -1), nowhere, nowhere
-    starts, points = places(features.select("chrom", pos="start"), variants.select("chrom", "pos"))
-    start = starts.fill_null(-4 * MAX_POSITION).to_numpy()
-    return points.fill_null(-1).to_numpy(), start, start + (features["end"] - features["start"]).to_numpy()
+    spelled = [frame["chrom"].cast(pl.String).fill_null("0") for frame in (features, variants)]
+    names = [chrom.unique() for chrom in spelled]
+    firsts = places(*(own.to_frame().with_columns(pos=1) for own in names))
+
+    def along(side: int, pos: pl.Series, nowhere: int) -> Ints:
+        chromosome = spelled[side].cast(pl.Enum(names[side])).to_physical().to_numpy()
+        first, at = firsts[side].fill_null(0).to_numpy()[chromosome], pos.fill_null(0).to_numpy()
+        return np.where((first > 0) & (at > 0), first - 1 + at, nowhere)
+
+    start = along(0, features["start"], -4 * MAX_POSITION)
+    return along(1, variants["pos"], -1), start, start + (features["end"] - features["start"]).to_numpy()
 
 
 def holding(variants: pl.DataFrame, features: pl.DataFrame) -> Hits:

@@ -62,7 +62,8 @@ def require_shared_chromosome(variants: pl.DataFrame, features: pl.DataFrame, na
     ours = variants.select(pl.col("chrom").filter(pl.col("pos") > 0).unique(maintain_order=True))
     ours = ours.drop_nulls().with_columns(pos=1)
     theirs = features.select(pl.col("chrom").unique(maintain_order=True)).with_columns(start=1, end=1)
-    if ours.height and not len(closest(ours, theirs).variant):
+    alike = ours["chrom"].cast(pl.String).is_in(theirs["chrom"].implode()).any()
+    if ours.height and not alike and not len(closest(ours, theirs).variant):
         raise InputError(
             f"{name}: its chromosomes ({shown(theirs['chrom'], 3)}) include none of the variants' "
             f"({shown(ours['chrom'], 3)}); give a file for the same genome, with the same names"

@@ -26,7 +26,9 @@ def _tally(annotation: Any, column: str, needs: str, title: str, caption: str, w
     table = _part(annotation, "annotation", needs).table
     if column not in table:
         raise InputError(f"this annotation has no {column}; it needs {needs}")
-    variants = table.unique(["variant_id", "chrom", "pos"], keep="first").drop_nulls(column)
+    variants = table.select(
+        pl.col(column).filter(pl.struct("variant_id", "pos").hash().is_first_distinct())
+    ).drop_nulls()
     tally = variants[column].value_counts().sort("count", column, descending=[True, False]).head(15)
     names = tally[column].str.strip_suffix("_variant").str.replace_all("_", " ").to_list()
     notes = [f"{n:,} ({n / variants.height:.0%})" for n in tally["count"]]

@@ -48,9 +48,8 @@ def vcf_ids(ids: pl.Expr) -> pl.Expr:
 
 def vcf_text(variants: pl.DataFrame, build: builds.Build) -> str:
     """The placed variants as a sorted VCF. REF is `a2`, flagged provisional as PLINK flags it."""
-    rows = variants.unique(["variant_id", "chrom", "pos", "a1", "a2"], maintain_order=True).filter(
-        pl.col("pos") > 0
-    )
+    rows = variants.select("variant_id", "chrom", "pos", "a1", "a2")
+    rows = rows.filter(pl.col("pos") > 0, pl.struct(pl.all()).hash().is_first_distinct())
     if rows.height:
         genome = GenomeMap(rows)
         rows = rows.with_columns(

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 import snpcore
 from scipy import stats
-from snpcore.jobs.smr.heidi import log_tail
+from scipy.special import log_ndtr
+from snpcore.jobs.smr.heidi import log_p_of_z, log_tail
 
 from tests.jobs.smr.oracles import assert_same, naive_smr, naive_tail, simulate
 
@@ -87,3 +88,8 @@ def test_the_later_of_two_tied_variants_is_the_top_one(study, prefix):
         SE=pl.col("SE").first(),
     )
     assert snpcore.smr(study.ma(), tied, heidi_off=True).table["topSNP"].to_list() == [query["SNP"][40]]
+
+
+def test_the_log_of_p_is_scipys_however_far_out():
+    z = np.r_[np.linspace(-45, 45, 901), 1e3]
+    np.testing.assert_allclose(log_p_of_z(z), np.log(2) + log_ndtr(-abs(z)), rtol=1e-11, atol=1e-14)

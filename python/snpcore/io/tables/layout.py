@@ -65,7 +65,8 @@ def find_separator(lines_for: Callable[[str], Sequence[str]], known: Collection[
         fit = sum(1 if found == width else slack * (found > 1) for found in widths) / max(len(widths), 1)
         return hits > 1, fit * (width > 1), hits
 
-    return max(SEPARATORS, key=merit)
+    present = (mark for mark in SEPARATORS if mark in "\t " or any(mark in line for line in lines_for(mark)))
+    return max(present, key=merit)
 
 
 def _hits(row: Row, known: Collection[str]) -> int:

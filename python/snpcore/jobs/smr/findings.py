@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from snpcore import biology
 from snpcore.base.stats import benjamini_hochberg
 from snpcore.charts import count
 from snpcore.jobs.smr.probes import ProbeTests
+
+type Interactions = biology.Network | None  # looked up late, so that SciPy loads only for a network
 
 ALPHA = 0.05
 P_VALUES = ["p_GWAS", "p_eQTL", "p_SMR", "p_HEIDI"]

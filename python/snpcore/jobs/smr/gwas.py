@@ -35,7 +35,7 @@ _ENDINGS = r"(\.(gz|bgz|ma|txt|tsv|csv|vcf|xlsx|parquet|h|glm|assoc|logistic|lin
 
 @dataclass(frozen=True, eq=False)
 class Gwas:
-    """`variants` has `chrom pos variant_id a1 a2 frequency beta se log_p`, with NaN for an unknown effect.
+    """`variants` has `chrom pos variant_id a1 a2 frequency beta se log_p`, with NaN for what is not given.
 
     `effect_column` is where `a1` came from. If `standardised`, only z-scores were given, and effects are per
     standard deviation of the genotype.
@@ -152,10 +152,7 @@ def _results(table: Table, effect: str | None) -> pl.DataFrame:
     table = _without_blank_columns(table)
     variants, log_p = sumstats.variants_of(table, effect), sumstats.log_p_of(table)
     beta, se = sumstats.effects_of(_with_ratios_named(table, log_p))
-    log_p = np.full(len(table), np.nan) if log_p is None else log_p.copy()
-    unknown = np.isnan(log_p)
-    log_p[unknown] = log_two_sided_p(beta[unknown] / se[unknown])
-    return variants.with_columns(beta=beta, se=se, log_p=log_p)
+    return variants.with_columns(beta=beta, se=se, log_p=np.nan if log_p is None else log_p)
 
 
 def _without_blank_columns(table: Table) -> Table:

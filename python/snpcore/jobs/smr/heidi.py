@@ -3,11 +3,11 @@
 They do if one variant drives both. A small p says that the two signals have different causal variants.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc, log_ndtr
 
 from snpcore.base.arrays import Array
 from snpcore.options.smr import Settings
@@ -20,6 +20,19 @@ _MOST_RIDGE = 0.05  # as a share of the variance that it is added to
 _FLOAT32_ERROR = 1e-5
 _CACHED_CALLS = 1 << 17
 _POLE = 0.499995  # the cumulant function is infinite at 1/2
+_FAR_TAIL = 30  # past this z the tail nears the smallest float, and its series is exact to 1e-10
+
+
+def _log_normal_tail(z: Array) -> Array:
+    """ln P(Z > z). The few values that SMR needs take less time than importing SciPy."""
+    near, far = np.minimum(z, _FAR_TAIL), np.maximum(z, _FAR_TAIL)
+    series = np.log(np.polyval([-15, 3, -1, 1], far**-2) / far) - far**2 / 2 - np.log(2 * np.pi) / 2
+    return np.where(z < _FAR_TAIL, np.log(np.vectorize(math.erfc, [float])(near / np.sqrt(2)) / 2), series)
+
+
+def log_p_of_z(z: Array) -> Array:
+    """The natural log of the two-sided p-value, which does not underflow."""
+    return np.log(2) + _log_normal_tail(np.abs(z))
 
 
 def _unit_dosages(dosages: NDArray[np.int8], dtype: type) -> Array:
@@ -147,10 +160,13 @@ def log_tail(total: Array, weights: Sequence[Array], smr_arithmetic: bool = Fals
         w = np.sign(t) * np.sqrt(2 * t * x + np.log(shrunk).sum(axis=1))
         v = t * np.sqrt(2 * ((shares / shrunk) ** 2).sum(axis=1))
         s = w + np.log(v / w) / w
-        saddlepoint = _log_rounded_tail(s) if smr_arithmetic else log_ndtr(-s)
-        first, second = padded.sum(axis=1), (padded**2).sum(axis=1)
-        satterthwaite = np.log(chdtrc(first**2 / second, total * first / second))
-    return np.where(bracketed & (np.abs(t) >= 1e-4) & np.isfinite(s), saddlepoint, satterthwaite)
+        log_p = _log_rounded_tail(s) if smr_arithmetic else _log_normal_tail(s)
+        if (rest := ~(bracketed & (np.abs(t) >= 1e-4) & np.isfinite(s))).any():
+            from scipy.special import chdtrc
+
+            first, second = padded[rest].sum(axis=1), (padded[rest] ** 2).sum(axis=1)
+            log_p[rest] = np.log(chdtrc(first**2 / second, total[rest] * first / second))
+    return log_p
 
 
 def _log_rounded_tail(s: Array) -> Array:

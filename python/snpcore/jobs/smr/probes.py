@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from snpcore.base import compute
 from snpcore.base.arrays import Array
-from snpcore.base.stats import log_two_sided_p
+from snpcore.base.stats import z_of_p
 from snpcore.data.alleles import places
 from snpcore.jobs.smr import heidi
 from snpcore.jobs.smr.matching import Matched, Panel
@@ -64,6 +63,13 @@ class ProbeTests:
                 beta, se = beta[rows], se[rows]
                 yield Cis(probe, variant[rows], beta, se, _top(np.abs(beta / se)))
 
+    def gwas_log_p(self, variants: Array) -> Array:
+        """The log of the GWAS's own p or, where it gives none, of the one that its effect and error imply."""
+        given = self.gwas.log_p[variants]
+        return np.where(
+            np.isnan(given), heidi.log_p_of_z(self.gwas.beta[variants] / self.gwas.se[variants]), given
+        )
+
     def heidi_variants(self, loci: Sequence[Cis]) -> Iterator[tuple[Cis, Array]]:
         """The variants that HEIDI uses, top first, and their correlations, for each locus that has enough."""
         if self.panel is None:
@@ -86,7 +92,7 @@ class ProbeTests:
 
     def _candidates(self, locus: Cis) -> Cis | None:
         z = np.abs(locus.beta / locus.se)
-        rows = np.flatnonzero(z**2 - _z_at(self.settings.peqtl_heidi) ** 2 > heidi.TOLERANCE)
+        rows = np.flatnonzero(z**2 - z_of_p(self.settings.peqtl_heidi) ** 2 > heidi.TOLERANCE)
         if len(rows) > heidi.MOST_CANDIDATES and self.settings.heidi_mtd == 1:
             z[locus.top] = np.inf
             rows = rows[np.argsort(-z[rows], kind="stable")[: heidi.MOST_CANDIDATES]]
@@ -114,8 +120,8 @@ class ProbeTests:
 
     def _block(self, probes: Sequence[int]) -> list[tuple[float, ...]]:
         """A `_TESTED` row for each probe whose top eQTL is strong enough."""
-        needed = _z_at(self.settings.peqtl_smr)
-        least = min(needed, _z_at(self.settings.peqtl_heidi)) if self.panel else needed
+        needed = z_of_p(self.settings.peqtl_smr)
+        least = min(needed, z_of_p(self.settings.peqtl_heidi)) if self.panel else needed
         loci = [c for c in self.cis(probes, least) if abs(c.beta[c.top]) >= needed * c.se[c.top]]
         outcome = self._heidi(loci)
         return [
@@ -146,22 +152,18 @@ class ProbeTests:
             "Freq": self.gwas.frequency[top],
             "b_GWAS": by,
             "se_GWAS": sy,
-            "p_GWAS": self.gwas.log_p[top],
+            "p_GWAS": self.gwas_log_p(top),
             "b_eQTL": bx,
             "se_eQTL": sx,
-            "p_eQTL": log_two_sided_p(bx / sx),
+            "p_eQTL": heidi.log_p_of_z(bx / sx),
             "b_SMR": effect,
             "se_SMR": error,
-            "p_SMR": log_two_sided_p(effect / error),
+            "p_SMR": heidi.log_p_of_z(effect / error),
             "p_HEIDI": log_heidi,
             "nsnp_HEIDI": pl.Series(m).replace(0, None),
             "probe": probe,
         }
         return named.hstack(tops).hstack(pl.DataFrame(figures).fill_nan(None))
-
-
-def _z_at(p: float) -> float:
-    return float(-ndtri(p / 2))
 
 
 def _top(strength: Array) -> int:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snpcore import biology, charts as reporting
-from snpcore.base.stats import log_two_sided_p
+from snpcore import charts as reporting
 from snpcore.charts import GREY, Page, Plot, Series, count, number
-from snpcore.jobs.smr.findings import Findings
+from snpcore.jobs.smr.findings import Findings, Interactions
+from snpcore.jobs.smr.heidi import log_p_of_z
 from snpcore.jobs.smr.sumstats import variant_names
 
 MOST_LOCI = 5
@@ -30,7 +30,7 @@ _TABLE = [
 ]
 
 
-def page(traits: list[Findings], network: biology.Network | None) -> Page:
+def page(traits: list[Findings], network: Interactions) -> Page:
     made = Page("SMR and HEIDI", f"eQTL study: {traits[0].tests.qtl.name}")
     if len(traits) > 1:
         made.table(pl.DataFrame({"Trait": [t.name for t in traits], "Result": [t.summary() for t in traits]}))
@@ -40,7 +40,7 @@ def page(traits: list[Findings], network: biology.Network | None) -> Page:
     return made.section("Methods").copyable(_methods(traits[0]))
 
 
-def _add_trait(made: Page, trait: Findings, network: biology.Network | None) -> None:
+def _add_trait(made: Page, trait: Findings, network: Interactions) -> None:
     totals, settings = trait.totals(), trait.tests.settings
     made.verdict(*_verdict(trait), tone="good" if totals["significant_and_pass_heidi"] else "plain")
     made.cards(
@@ -130,10 +130,10 @@ def locus_plots(trait: Findings, row: dict[str, Any]) -> list[Plot]:
     (locus,) = tests.cis([row["probe"]])
     places = tests.qtl.variants[locus.variant].select("chrom", "pos", label=variant_names())
     panels = [
-        (f"GWAS around {_name(row)}", tests.gwas.log_p[locus.variant], ""),
+        (f"GWAS around {_name(row)}", tests.gwas_log_p(locus.variant), ""),
         (
             f"eQTLs of {_name(row)}",
-            log_two_sided_p(locus.beta / locus.se),
+            log_p_of_z(locus.beta / locus.se),
             f"The top eQTL is marked in both plots. The probe lies at {row['Probe_bp'] / 1e6:.3f} Mb.",
         ),
     ]
@@ -174,7 +174,7 @@ def effect_plot(trait: Findings, row: dict[str, Any]) -> Plot:
     )
 
 
-def _add_network(made: Page, significant: pl.DataFrame, network: biology.Network | None) -> None:
+def _add_network(made: Page, significant: pl.DataFrame, network: Interactions) -> None:
     if network is None:
         made.text("Give a network (--network) to see how these genes interact.")
         return

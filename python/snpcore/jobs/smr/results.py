@@ -1,20 +1,19 @@
 """The results of `smr`, and their files."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from snpcore import biology
 from snpcore.base.errors import InputError
 from snpcore.charts import Page, Plot
 from snpcore.io.tables import shown
 from snpcore.jobs.smr import report
-from snpcore.jobs.smr.findings import P_VALUES, Findings
+from snpcore.jobs.smr.findings import P_VALUES, Findings, Interactions
 from snpcore.results import Content, Format, Kind, Result
 
 _ENDINGS = (".smr", ".snp_failed_freq_ck.list")
@@ -34,7 +33,7 @@ class SmrResults(Result):
     )
 
     traits: dict[str, Findings]
-    network: biology.Network | None
+    network: Interactions
     sources: tuple[Path, ...]
 
     @cached_property
@@ -127,7 +126,7 @@ def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _p_text(log_p: float) -> str:
-    if log_p > -700 or not np.isfinite(log_p):
-        return f"{np.exp(log_p):.6e}"
-    exponent, rest = divmod(log_p / np.log(10), 1)
+    if log_p > -700 or not math.isfinite(log_p):
+        return f"{math.exp(log_p):.6e}"
+    exponent, rest = divmod(log_p / math.log(10), 1)
     return f"{min(10**rest, 9.999999):.6f}e{exponent:.0f}"

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri_exp
 
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
@@ -216,6 +215,8 @@ def effects_of(table: Table) -> tuple[Array, Array]:
             elif lower is not None and upper is not None:
                 se = (scale(upper) - scale(lower)) / (2 * Z_95)
             elif (log_p := log_p_of(table)) is not None:
+                from scipy.special import ndtri_exp
+
                 se = np.abs(beta / ndtri_exp(log_p - np.log(2)))
             else:
                 raise InputError(f"{table.name}: no column gives a standard error, z or p; add one named se")
