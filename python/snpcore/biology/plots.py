@@ -38,13 +38,13 @@ def _tally(annotation: Any, column: str, needs: str, title: str, caption: str, w
 
 
 def gene_regions(annotation: Any, *, wide: bool = False) -> Plot:
-    """Where the leads and their proxies fall in their genes."""
-    caption = "Leads and proxies, each by its first gene. Upstream and downstream are within 5 kb."
+    """Where the variants of the loci fall in their genes."""
+    caption = "Each variant by its first gene. Upstream and downstream are within 5 kb."
     return _tally(annotation, "region", "genes", "Place in the gene", caption, wide)
 
 
 def consequences(annotation: Any, *, wide: bool = False) -> Plot:
-    """The most severe consequence that VEP gives each lead and proxy (Saha 2021, figure 3)."""
+    """The most severe consequence that VEP gives each variant (Saha 2021, figure 3)."""
     return _tally(
         annotation,
         "consequence",
