@@ -180,7 +180,17 @@ def test_a_fused_model_of_format_1_scores():
 
 
 def test_the_parts_of_format_2_come_back(stored, tmp_path):
-    signals = stored.loci.select("variant_id", credible_set=pl.lit(None, pl.String), probability=0.5)
+    signals = stored.loci.select(
+        "variant_id",
+        "chrom",
+        "pos",
+        "beta",
+        "se",
+        "p",
+        locus="variant_id",
+        credible_set=pl.lit(None, pl.String),
+        probability=0.5,
+    )
     related = pl.DataFrame({"IID1": ["01"], "IID2": ["02"], "kinship": np.float32([0.25])})
     replace(stored, signals=signals, related=related, panel=stored.model).save(tmp_path)
     loaded = snpcore.Study.load(tmp_path)

@@ -32,8 +32,11 @@ COMMANDS = {
     "smr": "test whether expression mediates a GWAS signal (SMR and HEIDI)",
 }
 
-# The commands that come to need SciPy and scikit-learn, after steps that need neither.
-_FIT_SVMS = ("demo", "run")
+# What a command comes to need after its first steps. A library stands after those that it imports, so that a
+# step waits for no more than it uses.
+_SCIPY = ("scipy.sparse", "scipy.special")
+_SVM = (*_SCIPY, "scipy.optimize", "scipy.stats", "sklearn.svm")
+_PRELOADED = {"demo": _SVM, "run": _SVM, "prioritize": _SVM, "enrich": _SCIPY, "smr": _SCIPY}
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -79,11 +82,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if (threads := process.share_threads(options.get("threads"))) is not None:
             options["threads"] = threads
-        if argv is None and name in _FIT_SVMS:
-            from snpcore.cli.preloading import SVM, preload
+        if argv is None and name in _PRELOADED:
+            from snpcore.cli.preloading import preload
 
             getattr(snpcore, name)  # its own imports come first, as nothing can start without them
-            preload(SVM)
+            preload(_PRELOADED[name])
         import_module(f"snpcore.cli.{name}").main(**options)
     except InputError as error:
         return _fail(str(error))

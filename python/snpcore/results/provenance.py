@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from importlib import metadata
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
@@ -29,6 +28,8 @@ _MOST_NAMED_FILES = 30
 
 @cache
 def versions() -> dict[str, str]:
+    from importlib import metadata
+
     libraries = {name: metadata.version(package) for name, package in _LIBRARIES.items()}
     return {"snpcore": _core.__version__, "python": platform.python_version(), **libraries}
 
@@ -43,9 +44,9 @@ def files_among(inputs: Iterable[Any]) -> Iterator[StampedPath]:
 
 
 def plain_provenance(inputs: Iterable[Any]) -> dict[str, Any]:
-    """Versions and input files, for a command that reads too little of them to wait for their checksums."""
+    """The version and the input files, for a command that reads too little of them to wait for their checksums."""
     paths = dict.fromkeys(str(path.absolute()) for path in files_among(inputs))
-    return {"versions": dict(versions()), "inputs": [{"path": path} for path in paths]}
+    return {"versions": {"snpcore": _core.__version__}, "inputs": [{"path": path} for path in paths]}
 
 
 class Provenance:
