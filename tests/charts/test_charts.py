@@ -9,9 +9,10 @@ import pytest
 from scipy import stats
 from snpcore import charts as reporting
 from snpcore.base.errors import InputError
-from snpcore.charts import Page, Series, number
+from snpcore.charts import Page, Series, number, regional
 from snpcore.charts.canvas import fit_axis
 from snpcore.charts.genomic import _order_quantile
+from snpcore.charts.text import p_value, wrap
 
 MARKUP = '<b a="&">\x01'
 
@@ -129,3 +130,26 @@ def test_a_long_table_says_what_it_leaves_out():
     html = Page("t").table(pl.DataFrame({"n": range(30)}), most_rows=20).html()
     assert html.count("<td") == 20
     assert "The first 20 of 30 rows" in html
+
+
+@pytest.mark.parametrize(
+    ("log10p", "text"),
+    [(0, "1.0"), (1.5, "0.032"), (7.30103, "5.0e-8"), (9.001, "1.0e-9"), (2000.5, "3.2e-2001")],
+)
+def test_a_p_value_of_any_size(log10p, text):
+    assert p_value(log10p) == text
+
+
+def test_a_long_label_wraps_and_loses_no_word():
+    name = "positive regulation of transcription by RNA polymerase II"
+    lines = wrap(name, 220, 12)
+    assert len(lines) == 2 and " ".join(lines) == name
+
+
+def test_genes_that_overlap_take_rows_and_the_rest_are_counted():
+    points = pl.DataFrame({"pos": [500], "log10p": [3.0], "r": [1.0], "lead": [True]}).with_columns(
+        set=pl.lit(1), label=pl.lit("a"), tip=pl.lit("a")
+    )
+    genes = pl.DataFrame({"gene": [f"G{n}" for n in range(11)], "start": 100, "end": 900, "strand": "-"})
+    svg = regional(points, genes, chrom="1", span=(1, 1000)).svg
+    assert svg.count("← G") == 8 and "No room for 3 more genes" in svg

@@ -226,11 +226,12 @@ def estimates(
     title: str = "",
     caption: str = "",
     x_label: str = "",
+    zero: bool = False,
     wide: bool = False,
 ) -> Plot:
-    """A forest plot: for each name, a dot at its value on a line from `low` to `high`."""
+    """A forest plot: for each name, a dot at its value on a line from `low` to `high`. `zero` shows 0."""
     height = 100 + 1.5 * ROW * len(names)
-    x_axis = fit_axis([values, low, high], x_label)
+    x_axis = fit_axis([values, low, high], x_label, zero=zero)
     chart = Chart(title, x_axis, rows_axis(names, grid=True), height=height, wide=wide)
     for row, (x, left, right) in enumerate(zip(chart.x(values), chart.x(low), chart.x(high), strict=True)):
         y = float(chart.y(row))

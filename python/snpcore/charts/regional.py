@@ -11,11 +11,11 @@ from snpcore.charts.text import count, shorten, width
 
 # The five bands of r² that the field knows, from weak to strong. Lightness tells neighbours apart too.
 LD_BANDS = {
-    "r² < 0.2": "#3b4a9e",
+    "< 0.2": "#3b4a9e",
     "0.2–0.4": "#55b7e0",
     "0.4–0.6": "#2f9e62",
     "0.6–0.8": "#f5b335",
-    "≥ 0.8": "#d93425",
+    "r² ≥ 0.8": "#d93425",
 }
 LEAD = "#8a2fc0"
 # The corners of the outline around each credible set; 0 is a circle. Further sets share the last.
@@ -34,7 +34,7 @@ def regional(
     title: str = "",
     caption: str = "",
 ) -> Plot:
-    """−log10 p over `span`, in base pairs. `h_lines` are (−log10 p, name), and show if points come near.
+    """−log10 p over `span`, in base pairs. `h_lines` are (−log10 p, name).
 
     Args:
         variants: `pos log10p r lead set label tip`. `r` is the correlation with the row where `lead` is true,
@@ -44,17 +44,16 @@ def regional(
     variants = variants.sort("log10p", descending=True, nulls_last=True, maintain_order=True)
     heights, r = floats(variants["log10p"]), floats(variants["r"])
     top = np.nanmax(heights, initial=1.0)
-    guides = [(height, name) for height, name in h_lines if height < 2 * top]
     margin = max(span[1] - span[0], 100) / 100
     limits = ((span[0] - margin) / 1e6, (span[1] + margin) / 1e6)
     chart = Chart(
         title,
         fit_axis([], f"Chromosome {chrom} (Mb)", limits=limits),
-        fit_axis([[1.1 * top], [1.05 * height for height, _ in guides]], "−log₁₀ p", zero=True),
+        fit_axis([[1.1 * top], [1.05 * height for height, _ in h_lines]], "−log₁₀ p", zero=True),
         wide=True,
         legend=_legend(variants),
     )
-    chart.guides(guides)
+    chart.guides(h_lines)
     x, y = chart.x(variants["pos"] / 1e6), chart.y(heights)
     band = np.where(np.isnan(r), 0, 1 + np.digitize(r**2, [0.2, 0.4, 0.6, 0.8]))
     _points(chart, variants, x, y, band)

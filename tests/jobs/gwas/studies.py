@@ -11,6 +11,7 @@ from snpcore.data.traits import Quantitative
 from snpcore.options.biology import Biology
 from snpcore.simulation.references import simulate_biology
 
+LONG = "chr12_111803962_GGAGTTCGAGACCAGCCTGGCCAACATGGTGAAACCCCGTCTCTACTAAAAATACAAAAATTAGCCGGGCGTGGTGGCGC_G"
 MARKUP = '<img src=x onerror="document.title=1"></td></text><script>document.title=2</script>'
 
 
@@ -122,3 +123,12 @@ def large(n_variants, n_loci):
     return with_biology(
         replace(study, loci=loci, variants=variants, signals=None), loci["variant_id"].head(40)
     )
+
+
+def long_named():
+    """The measured study with a long name for its trait and for every variant, and its cohort."""
+    study, cohort = measured(), _run()[0].cohort
+    longer = pl.col("^(variant_id|locus|credible_set|proxies)$").str.replace_all("sim", f"{LONG}_")
+    frames = {name: getattr(study, name).with_columns(longer) for name in ("loci", "variants", "signals")}
+    study = replace(study, **frames, metrics=study.metrics | {"trait": LONG, "mixed_model": True})
+    return study, replace(cohort, variants=cohort.variants.with_columns(longer))

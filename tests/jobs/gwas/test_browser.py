@@ -5,6 +5,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
+import snpcore
 from snpcore.jobs.gwas.report import study_report, study_summary
 
 from tests.jobs.gwas import studies
@@ -118,3 +119,36 @@ def test_the_notebook_summary_works_in_its_frame(opened):
         frame = page.frame_locator("iframe")
         frame.get_by_role("button", name="Position").click()
         assert frame.locator("th[aria-sort]").inner_text() == "Position"
+
+
+def assert_fits(page, width):
+    assert page.evaluate(CLIPPED_TEXT) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not {"None", "nan", "NaN", "null"} & set(page.inner_text("body").split())
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_long_names_fit_every_page(opened, width):
+    study, cohort = studies.long_named()
+    lead = study.loci["variant_id"][0]
+    several = snpcore.Studies(
+        {studies.LONG: study, "b": studies.strong(), "c": studies.empty()}, {"d": studies.LONG}
+    )
+    pages = [study.html(), study_report(study, shared=True), several.html()]
+    pages += [snpcore.locus(study, lead, cohort, condition=given).html() for given in (None, lead)]
+    for html in pages:
+        with opened(html, width) as page:
+            assert studies.LONG in page.inner_text("main")
+            assert_fits(page, width)
+
+
+def test_each_trait_links_to_its_report(browser, tmp_path):
+    snpcore.Studies({"LDL #2 (50%)": studies.measured(), "größe": studies.empty()}).save(tmp_path)
+    page = browser.new_page(offline=True, viewport={"width": 360, "height": 900})
+    for name, headline in (("LDL #2 (50%)", "Found"), ("größe", "Nothing found")):
+        page.goto((tmp_path / "report.html").as_uri())
+        page.get_by_role("link", name=name).click()
+        page.wait_for_selector("h2:text('Methods')")
+        assert page.inner_text(".verdict strong").startswith(headline)
+        assert_fits(page, 360)
+    page.close()

@@ -102,6 +102,7 @@ def _heritabilities(traits: pl.DataFrame) -> charts.Plot | None:
         title="Heritability",
         caption="With 95% intervals. That of a binary trait is on the observed scale.",
         x_label="h²",
+        zero=True,
         wide=True,
     )
 
@@ -112,7 +113,7 @@ def _loci(name: str, study: Findings) -> pl.DataFrame:
     return loci.select(
         *("variant_id", "chrom", "pos", "start", "end", ALLELES, "^genes$", effect, interval, LOG_P),
         trait=pl.lit(name),
-        scale=pl.lit(kind.effect.lower()),
+        scale=pl.lit(kind.units),
     )
 
 
@@ -133,8 +134,8 @@ def shared_regions(studies: Studies) -> pl.DataFrame:
 def _add_shared(page: Page, studies: Studies, loci: pl.DataFrame, shared: pl.DataFrame) -> None:
     page.section(
         "Shared loci",
-        f"Loci of different traits that overlap, or lie within {regions.FLANK // 1000} kb. That does not show "
-        "that they have one cause: the files of `snpcore locus` let coloc test it.",
+        f"Loci of different traits that overlap, or lie within {regions.FLANK // 1000} kb. That does not "
+        "show that they have one cause: coloc can test that, on the files that the locus command writes.",
     )
     ends = pl.concat([pl.col("pos").min(), pl.col("pos").max()])
     genome = (
@@ -157,9 +158,9 @@ def _add_shared(page: Page, studies: Studies, loci: pl.DataFrame, shared: pl.Dat
     table = shared.select(
         place.alias("region"),
         pl.col("n_traits").alias("traits"),
-        *("trait", "variant_id", "alleles", "^genes$", "effect", "interval", "scale", "log_p"),
+        *("trait", "variant_id", "alleles", "^genes$", "log_p", "effect", "interval", "scale"),
     )
-    add_table(page, table, {"scale": "Effect as"}, empty="No two traits share a region.")
+    add_table(page, table, {"scale": "Effects are"}, empty="No two traits share a region.")
     together = shared.group_by("region", maintain_order=True).agg(pl.col("trait").unique().sort())["trait"]
     if pairs := Counter(pair for traits in together.to_list() for pair in combinations(traits, 2)):
         rows = [(*pair, n) for pair, n in pairs.most_common()]

@@ -9,9 +9,11 @@ import polars as pl
 from snpcore.base import compute
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
+from snpcore.biology.gene_track import GeneTrack, gene_track
 from snpcore.io.output import PathLike
 from snpcore.io.people import as_list
 from snpcore.io.tables import shown
+from snpcore.jobs.gwas import regions
 from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.locus_conditioning import adjustments, condition
 from snpcore.jobs.gwas.locus_genotypes import Matched, correlations, match_genotypes, run_input
@@ -19,7 +21,7 @@ from snpcore.jobs.gwas.locus_page import Locus
 from snpcore.jobs.gwas.locus_place import COLUMNS, Parts, find_place, strongest
 from snpcore.jobs.gwas.wording import Kind, kind_of
 from snpcore.options import keywords
-from snpcore.options.biology import GeneFile
+from snpcore.options.biology import Biology, GeneFile
 from snpcore.options.locus import View
 
 MOST_CONDITIONS = 100
@@ -53,7 +55,7 @@ def locus(
         Locus.KIND.check(out)
     with compute.limits(threads):
         parts = Parts.of(study)
-        genes = None  # GENES
+        genes = _gene_file(parts, files)
         place, given = (
             find_place(parts, str(where).strip(), view.window_kb, genes),
             _given(parts, view.condition),
@@ -94,13 +96,21 @@ def locus(
             metrics,
             before,
             _signals(parts.signals, place.variants),
-            genes and genes.within(place.chrom, *place.span),
+            regions.genes_in(genes, place.chrom, place.span)
+            if genes
+            else regions.kept_genes(parts.biology, place.chrom, place.span),
             parts.metrics,
             (*matched.sources, files.genes, files.ids, files.chain),
         )
         if out is not None:
             found.save(out)
     return found
+
+
+def _gene_file(study: Parts, files: GeneFile) -> GeneTrack | None:
+    if files.genes is None:
+        return None
+    return gene_track(Biology(**vars(files)), study.variants.select("variant_id", "chrom", "pos").collect())
 
 
 def _given(study: Parts, typed: Any) -> pl.DataFrame:
@@ -122,7 +132,7 @@ def _given(study: Parts, typed: Any) -> pl.DataFrame:
 
 
 def _with_lead(variants: pl.DataFrame, rows: Array, ld: Array, asked: str | None) -> tuple[pl.DataFrame, str]:
-    """The table, and its lead: the variant asked for if it is there. `rows` are the variants' rows in `ld`."""
+    """The table, and its lead, which is the variant `asked` if that is there. `rows` are theirs in `ld`."""
     ids = variants["variant_id"]
     lead = asked if asked is not None and asked in ids else strongest(variants)
     assert lead is not None

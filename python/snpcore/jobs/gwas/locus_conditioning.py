@@ -21,7 +21,7 @@ REFIT_R2, FROM_Z_R2 = 0.99, 0.9
 
 @dataclass(frozen=True, eq=False)
 class Conditioned:
-    """The variants that have a test, with it; their rows among all; their partial sums of products; and how."""
+    """The variants that have a test, their rows among all, their partial sums of products, and how."""
 
     variants: pl.DataFrame
     rows: Array

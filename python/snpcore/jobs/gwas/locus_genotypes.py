@@ -1,4 +1,4 @@
-"""A locus's genotypes: the study's own people and effect alleles, in whatever file holds them, and their LD."""
+"""A locus's genotypes and LD, for the study's own people and effect alleles, from any file."""
 
 import os
 from contextlib import suppress
@@ -115,8 +115,8 @@ def match_genotypes(source: Any, variants: pl.DataFrame, samples: pl.DataFrame, 
     differs = (gap > FREQUENCY_GAP) & GenomeMap(held).autosomal
     if differs.mean() > 1 - LEAST_SHARE:
         raise InputError(
-            f"{name}: {differs.sum():,} of {len(differs):,} variants have other frequencies than in the study "
-            f"({shown(held['variant_id'].filter(differs), 3)}); give the genotypes that it analysed"
+            f"{name}: {differs.sum():,} of {len(differs):,} variants have other frequencies than in the "
+            f"study ({shown(held['variant_id'].filter(differs), 3)}); give the genotypes that it analysed"
         )
     usable = ~differs & (moments.variance > 0)
     held = held.filter(usable)
@@ -126,8 +126,7 @@ def match_genotypes(source: Any, variants: pl.DataFrame, samples: pl.DataFrame, 
         )
     n_kept, n_lost = (samples["fate"] == "kept").sum(), variants.height - held.height
     remarks = [
-        f"The genotypes lack {n_kept - people.height:,} of the study's {n_kept:,} people."
-        * (people.height < n_kept),
+        f"The genotypes have {people.height:,} of the study's {n_kept:,} people." * (people.height < n_kept),
         f"Left out: {count(n_lost, 'variant')} that the genotypes lack or hold otherwise." * bool(n_lost),
     ]
     return Matched(

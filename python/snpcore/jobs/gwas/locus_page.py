@@ -30,7 +30,7 @@ class Locus(Result):
     Attributes:
         table: its variants by position: `variant_id chrom pos beta se p pip r effect_allele other_allele
             frequency n log10p`. `r` is the correlation with the lead, of copies of each one's effect allele.
-        ld: that correlation of every pair, in the order of `table`. Given other variants, it is the partial one.
+        ld: that correlation of every pair, in the order of `table`. Given others, it is the partial one.
         by_genotype: the trait by copies of the lead's effect allele: `genotype copies n mean low high`.
         metrics: `trait chrom start end lead condition method n n_variants remarks`.
         unconditioned: given other variants, the study's own table and its lead.
@@ -53,7 +53,7 @@ class Locus(Result):
     metrics: dict[str, Any]
     unconditioned: tuple[pl.DataFrame, str] | None
     signals: pl.DataFrame | None
-    genes: pl.DataFrame | None
+    genes: regions.Genes | None
     study_metrics: dict[str, Any]
     sources: tuple[Any, ...]
 
@@ -87,13 +87,14 @@ class Locus(Result):
             f"{opening} has p = {p_value(lead['log10p'][0])} for {trait_name(self.study_metrics)}.",
             f"{kind.effect} {number(effect)} (95% interval {' '.join(interval.split())}) for each copy of "
             f"{lead['effect_allele'][0]}, whose frequency is {number(lead['frequency'][0], 2)}.",
-            f"{self._stretch()} has {count(about['n_variants'], 'tested variant')}, with LD from {about['n']:,} people.",
+            f"The region, {self._stretch()}, has {count(about['n_variants'], 'tested variant')}, with LD "
+            f"from {about['n']:,} people.",
         ]
 
     def _stretch(self) -> str:
         return "{chrom}:{start:,}-{end:,}".format_map(self.metrics)
 
-    def _plot(self, table: pl.DataFrame, lead: str, title: str, genes: pl.DataFrame | None) -> Plot:
+    def _plot(self, table: pl.DataFrame, lead: str, title: str, genes: regions.Genes | None) -> Plot:
         span = self.metrics["start"], self.metrics["end"]
         return region_plot(regions.with_credible_sets(table, self.signals), lead, span, genes, title)
 

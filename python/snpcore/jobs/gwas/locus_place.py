@@ -1,6 +1,7 @@
 """The parts of a study that `locus` needs, and the place in it that a user means."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from snpcore.base.errors import InputError
+from snpcore.biology.gene_track import GeneTrack
+from snpcore.biology.interpretation import Interpretation
 from snpcore.io.output import PathLike
 from snpcore.io.tables import shown
 from snpcore.jobs.gwas import regions
@@ -17,7 +20,8 @@ from snpcore.jobs.gwas.study import OPTIONAL_TABLES, TABLES, Study, scan_variant
 
 # Their LD is 25 million numbers, about as many as susieR works with in comfort.
 MOST_VARIANTS = 5000
-COLUMNS = ("variant_id", "chrom", "pos", "beta", "se", "p", "pip", "effect_allele", "other_allele", "frequency", "n", "log10p")  # fmt: skip
+COLUMNS: tuple[str, ...] = ("variant_id", "chrom", "pos", "beta", "se", "p", "pip")
+COLUMNS += ("effect_allele", "other_allele", "frequency", "n", "log10p")
 
 _POSITION = r"(\d[\d,_]{0,20}(?:\.\d{1,9})?)\s*([km]b?)?"
 _PLACE = re.compile(rf"(.+?)\s*:\s*{_POSITION}(?:\s*(?:[-–:]|\.\.)\s*{_POSITION})?", re.IGNORECASE)
@@ -36,21 +40,24 @@ class Parts:
     design: pl.DataFrame | None
     metrics: dict[str, Any]
     provenance: dict[str, Any]
+    biology: Interpretation | None
 
     @classmethod
     def of(cls, study: Findings | PathLike) -> Self:
         if isinstance(study, Findings):
             tables = (study.loci, study.samples, study.signals, study.design)
-            return cls(study.variants.lazy(), *tables, study.metrics, study.provenance)
+            return cls(study.variants.lazy(), *tables, study.metrics, study.provenance, study.biology)
         saved = Study.open(study)
+        loci = saved.table(TABLES["loci"])
         return cls(
             scan_variants(saved),
-            saved.table(TABLES["loci"]),
+            loci,
             saved.table(TABLES["samples"]),
             saved.optional(OPTIONAL_TABLES["signals"]),
             saved.optional(OPTIONAL_TABLES["design"]),
             saved.metrics,
             saved.provenance,
+            Interpretation.load(saved.folder, loci),
         )
 
     def tested(self, rule: pl.Expr) -> pl.DataFrame:
@@ -87,7 +94,7 @@ class Place:
     remark: str
 
 
-def find_place(study: Parts, where: str, window_kb: float | None, genes: Any) -> Place:
+def find_place(study: Parts, where: str, window_kb: float | None, genes: GeneTrack | None) -> Place:
     """`where` is tried as a variant's id, as a position or a range, and then as a gene."""
     named, typed = study.named([where]), _PLACE.fullmatch(where)
     if named.height:
@@ -99,6 +106,7 @@ def find_place(study: Parts, where: str, window_kb: float | None, genes: Any) ->
         chrom, (start, end) = study.chromosome(typed[1]), _ends(typed)
     else:
         chrom, start, end = _gene(study, where, genes)
+        chrom = study.chromosome(chrom)
     on_chromosome = (pl.col("chrom") == chrom) & (pl.col("pos") > 0)
     positions = (
         regions.tested(study.variants.filter(on_chromosome))
@@ -151,15 +159,16 @@ def _ends(typed: re.Match[str]) -> tuple[int, int]:
     return start, end
 
 
-def _gene(study: Parts, name: str, genes: Any) -> tuple[str, int, int]:
-    if genes is not None and (found := genes.find(name)) is not None:
-        return study.chromosome(found[0]), found[1], found[2]
+def _gene(study: Parts, name: str, genes: GeneTrack | None) -> tuple[str, int, int]:
+    if (track := genes or (study.biology and study.biology.genes)) is not None:
+        with suppress(InputError):
+            return track.place_of(name)
     copies = (
         study.variants.filter(pl.col("variant_id").str.starts_with(f"{name}@")).select("variant_id").collect()
     )
     if copies.height:
         raise InputError(f"several variants have the id {name}; give one of {shown(copies['variant_id'])}")
-    fix = "; for a gene, give --genes" if genes is None else ", nor a gene of the gene file"
+    fix = "; for a gene, give --genes" if genes is None else f", nor a gene of {genes.name}"
     raise InputError(f"{name!r} is not a variant of the study, nor chrom:pos or chrom:start-end{fix}")
 
 

@@ -29,7 +29,7 @@ def methods_paragraph(study: Findings) -> str:
         f"{options['seed']}) for association with {trait_name(metrics)}"
         f"{', whose values were replaced by their normal scores' * bool(metrics.get('rint'))}.",
         _quality(study, options),
-        "Quality control of people, kinship, ancestry and the whole-genome fit used a second set of genotypes."
+        "Quality control of people, kinship, ancestry and the whole-genome fit used a second genotype file."
         * bool(options.get("fit_on")),
         f"Duplicate variants were merged, and those with r² ≥ {options['r2']:g} within "
         f"{options['window_kb']:g} kb were pruned by PageRank, leaving {metrics['n_representatives']:,}.",

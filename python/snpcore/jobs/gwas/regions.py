@@ -1,9 +1,13 @@
 """Stretches of the genome around loci, and their tested variants, as plots and `locus` show them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
 from snpcore.base.arrays import Array
+from snpcore.biology.gene_track import GeneTrack
+from snpcore.biology.interpretation import DRAWN_BP, DRAWN_LOCI, Interpretation
 
 FLANK = 250_000  # base pairs; human LD seldom reaches farther
 # On a sparse map, where LD reaches much farther, a flank grows to hold this many variants.
@@ -49,6 +53,33 @@ def nearest_locus(positions: Array, loci: pl.DataFrame) -> Array:
     """For each position, the row of the nearest of one chromosome's `loci`; the first, if they tie."""
     start, end = spans(loci).select("start", "end").to_numpy().T
     return np.maximum(np.maximum(start - positions[:, None], positions[:, None] - end), 0).argmin(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Genes:
+    """The genes to draw beneath a stretch, and a `remark` if they may not be all."""
+
+    table: pl.DataFrame
+    remark: str = ""
+
+
+def genes_in(track: GeneTrack, chrom: str, span: tuple[int, int], remark: str = "") -> Genes:
+    """Protein-coding genes come first, so that they find room."""
+    coding = pl.col("biotype").str.contains("(?i)protein.?coding").fill_null(False)
+    return Genes(track.within(chrom, *span).sort(~coding, maintain_order=True), remark)
+
+
+def kept_genes(biology: Interpretation | None, chrom: str, span: tuple[int, int]) -> Genes | None:
+    """The genes of a stretch as far as a study kept them, which is around its leading loci."""
+    if biology is None or biology.genes is None:
+        return None
+    loci = spans(biology.loci.head(DRAWN_LOCI)).filter(pl.col("chrom") == chrom)
+    low, high = loci["start"] - DRAWN_BP, loci["end"] + DRAWN_BP
+    if not ((low <= span[1]) & (high >= span[0])).any():
+        return None
+    whole = ((low <= span[0]) & (high >= span[1])).any()
+    remark = f"Genes are shown only within {DRAWN_BP / 1e6:g} Mb of the leading loci."
+    return genes_in(biology.genes, chrom, span, "" if whole else remark)
 
 
 def with_credible_sets(variants: pl.DataFrame, signals: pl.DataFrame | None) -> pl.DataFrame:

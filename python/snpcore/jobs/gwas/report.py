@@ -104,7 +104,8 @@ def _add_design(page: Page, study: Findings) -> None:
 
 def _add_quality(page: Page, study: Findings, shared: bool) -> None:
     page.section("Quality control", "What was read, and what each step left.")
-    page.table(quality.sample_flow(study))
+    if len(kind_of(study.metrics).groups) > 1:
+        page.table(quality.sample_flow(study))
     for remark in filter(None, [barred(study), *study.metrics.get("qc", {}).get("notes", ())]):
         page.text(remark)
     funnels = [quality.variant_funnel(study), quality.sample_funnel(study)]
@@ -185,7 +186,7 @@ def _add_regions(page: Page, study: Findings, most: int) -> None:
     placed = study.loci.filter(pl.col("pos") > 0, pl.col("beta").is_not_null())
     leads = association.own_tests(study, placed.head(most)).drop_nulls("log10p")["variant_id"]
     if len(leads):
-        page.section("Regions", "The strongest findings. `snpcore locus` shows any other place.")
+        page.section("Regions", "The strongest findings. The locus command shows any other place.")
         page.plots(*(association.regional(study, lead) for lead in leads))
 
 

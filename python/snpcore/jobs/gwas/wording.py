@@ -23,7 +23,7 @@ class Kind:
 
     Attributes:
         measure: the name of how well it is predicted, and `chance` that of a score that knows nothing.
-        effect: the name of an effect as tables show it, `scale` makes that of a `beta`, and `units` says more.
+        effect: the name of an effect as tables show it, `scale` makes one of a `beta`; see `units`.
         regression: its plain test, and `tails` how the `stable` method's tests are made exact.
         mean_interval: the 95% intervals of means, from them, their sizes and the spread of one value.
         groups: the people whom a plot tells apart, each with the rule that finds them in `samples`.

@@ -35,7 +35,7 @@ def _named_loci(study: Findings) -> pl.DataFrame:
         f"{_tip(row, f', {listed:.80}' if listed else '')}, q = {number(row['q'], 2)}"
         for row, listed in zip(loci.iter_rows(named=True), genes, strict=True)
     ]
-    label = pl.coalesce(genes.str.extract("^([^,]+)"), regions.SHORT_NAME)
+    label = pl.coalesce(genes.str.extract(f"^([^,]{{1,{regions.LONGEST_NAME}}})(?:,|$)"), regions.SHORT_NAME)
     return loci.with_columns(label=label, tip=pl.Series(tips, dtype=pl.String))
 
 
@@ -115,7 +115,7 @@ def stability(study: Findings) -> Plot:
 
 
 def region_plot(
-    variants: pl.DataFrame, lead: str, span: tuple[int, int], genes: pl.DataFrame | None, title: str
+    variants: pl.DataFrame, lead: str, span: tuple[int, int], genes: regions.Genes | None, title: str
 ) -> Plot:
     """The regional plot of `variant_id chrom pos log10p pip r set`, where `r` is with the variant `lead`."""
     tips = [
@@ -136,10 +136,17 @@ def region_plot(
         "Colour is the LD with the lead, in the study's people." * (others.count() > 0)
         + " Grey variants lie nearer another locus." * (0 < others.count() < len(others))
         + " Outlines mark the 95% credible sets." * (points["set"].count() > 0)
+        + (f" {genes.remark}" if genes else "")
     )
     chrom = variants["chrom"][0]
     return charts.regional(
-        points, genes, chrom=chrom, span=span, h_lines=[GENOME_WIDE], title=title, caption=caption.strip()
+        points,
+        genes and genes.table,
+        chrom=chrom,
+        span=span,
+        h_lines=[GENOME_WIDE],
+        title=title,
+        caption=caption.strip(),
     )
 
 
@@ -164,7 +171,7 @@ def regional(study: Findings, locus: str | int = 1) -> Plot:
     near, loci = near.filter(pl.col("pos").is_between(*span)), loci.filter(placed)
     own = loci["variant_id"].gather(regions.nearest_locus(near["pos"].to_numpy(), loci)) == lead
     near = regions.with_credible_sets(near.with_columns(r=pl.when(own).then("r_lead")), study.signals)
-    genes = None  # GENES
+    genes = regions.kept_genes(study.biology, chrom, span)
     return region_plot(
         near, lead, span, genes, f"Locus {chosen['rank'][0]:,}: {chosen.select(regions.SHORT_NAME).item()}"
     )

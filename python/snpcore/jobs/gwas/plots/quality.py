@@ -37,7 +37,8 @@ def _steps(fates: pl.Series, steps: dict[str, str]) -> dict[str, str]:
     """The steps that dropped anything, in order."""
     seen = set(fates.unique()) - {"kept"}
     known = {fate: name for fate, name in steps.items() if fate in seen}
-    return known | {fate: f"Without {fate}".replace("_", " ") for fate in sorted(seen - steps.keys())}
+    others = {fate: f"Without {fate}".replace("_", " ") for fate in sorted(seen - steps.keys())}
+    return known | others or {"": "Passing every check"}
 
 
 def _left(fates: pl.Series, steps: dict[str, str]) -> list[int]:
@@ -47,7 +48,7 @@ def _left(fates: pl.Series, steps: dict[str, str]) -> list[int]:
 
 
 def _funnel(fates: pl.Series, known: dict[str, str], title: str) -> Plot:
-    steps = _steps(fates, known) or {"": "Passing every check"}
+    steps = _steps(fates, known)
     left = _left(fates, steps)
     lost = ["", *(f" (−{before - after:,})" * (before > after) for before, after in pairwise(left))]
     return charts.bars(
@@ -73,7 +74,7 @@ def sample_flow(study: Findings) -> pl.DataFrame:
     """The people left after each step of QC, a column for all and one for each group, such as the cases."""
     people, groups = study.samples, kind_of(study.metrics).groups
     steps = _steps(people["fate"], _SAMPLE_STEPS)
-    parts = {"All": people} | {name: people.filter(rule) for name, rule in groups.items() if len(groups) > 1}
+    parts = {"All": people} | {name: people.filter(rule) for name, rule in groups.items()}
     counts = {name: _left(part["fate"], steps) for name, part in parts.items()}
     return pl.DataFrame({"People": ["Read", *steps.values()], **counts})
 
