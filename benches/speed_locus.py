@@ -14,7 +14,7 @@ PEOPLE, VARIANTS, MANY = 20_000, 6000, 3_000_000
 
 
 def padded(study: snpcore.Study, prefix: Path, n_variants: int) -> snpcore.Study:
-    """The study and its files with more variants, on other chromosomes. Their calls are a hole in the .bed."""
+    """The study and its files with more variants, on other chromosomes, as a hole in the .bed."""
     row, extra = pl.int_range(pl.len()), n_variants - study.variants.height
     more = study.variants.sample(extra, with_replacement=True, seed=1).with_columns(
         variant_id=pl.format("rs{}", row), chrom=(4 + row * 19 // extra).cast(pl.String), pos=100 * row + 1

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 import snpcore
 from snpcore.jobs.gwas.report import study_report, study_summary
+from snpcore.jobs.gwas.studies import Studies
 
 from tests.jobs.gwas import studies
 
@@ -131,9 +132,7 @@ def assert_fits(page, width):
 def test_long_names_fit_every_page(opened, width):
     study, cohort = studies.long_named()
     lead = study.loci["variant_id"][0]
-    several = snpcore.Studies(
-        {studies.LONG: study, "b": studies.strong(), "c": studies.empty()}, {"d": studies.LONG}
-    )
+    several = Studies({studies.LONG: study, "b": studies.strong(), "c": studies.empty()}, {"d": studies.LONG})
     pages = [study.html(), study_report(study, shared=True), several.html()]
     pages += [snpcore.locus(study, lead, cohort, condition=given).html() for given in (None, lead)]
     for html in pages:
@@ -143,7 +142,7 @@ def test_long_names_fit_every_page(opened, width):
 
 
 def test_each_trait_links_to_its_report(browser, tmp_path):
-    snpcore.Studies({"LDL #2 (50%)": studies.measured(), "größe": studies.empty()}).save(tmp_path)
+    Studies({"LDL #2 (50%)": studies.measured(), "größe": studies.empty()}).save(tmp_path)
     page = browser.new_page(offline=True, viewport={"width": 360, "height": 900})
     for name, headline in (("LDL #2 (50%)", "Found"), ("größe", "Nothing found")):
         page.goto((tmp_path / "report.html").as_uri())

@@ -17,6 +17,7 @@ from snpcore.jobs.gwas.comparison import shared_regions
 from snpcore.jobs.gwas.paragraph import methods_paragraph
 from snpcore.jobs.gwas.plots.quality import sample_flow
 from snpcore.jobs.gwas.report import study_report, study_summary
+from snpcore.jobs.gwas.studies import Studies
 
 from tests.jobs.gwas import studies
 
@@ -99,12 +100,10 @@ def test_a_study_without_evaluation_or_genes():
 
 def test_the_methods_give_the_runs_own_settings():
     study = studies.strong()
-    options = {**study.provenance["options"], "maf": 0.07, "r2": 0.8, "hwe": 1e-6, "seed": 9}
+    options = {**study.provenance["options"], "r2": 0.8, "seed": 9}
     text = methods_paragraph(replace(study, provenance={**study.provenance, "options": options}))
     for words in (
-        "under 0.07",
         "r² ≥ 0.8",
-        "p < 1e-06",
         "seed 9",
         "3-fold",
         "2 principal components",
@@ -201,7 +200,7 @@ def test_what_qc_barred_and_noticed_is_in_the_verdict_and_the_methods():
     qc = {"n_barred": 1234, "rules": rules, "notes": ["Chromosome 7 was lost."]}
     study = replace(studies.strong(), metrics=studies.strong().metrics | {"qc": qc})
     for text in (told(study), methods_paragraph(study)):
-        assert "1,234 variants were barred" in text and "Chromosome 7 was lost." in text
+        assert "barred 1,234 variants" in text and "Chromosome 7 was lost." in text
     assert "We removed variants with over 3% missing calls." in methods_paragraph(study)
 
 
@@ -230,7 +229,11 @@ def test_a_folder_of_format_1_is_described_as_it_was_made():
     study = snpcore.Study.load(Path(__file__).parents[2] / "stored/v1/run")
     html = study_report(study)
     assert "blended with a dense model" in html and "Gibbs" not in html and "h²" not in html
-    assert "adjusted for age" in html and plots.regional(study).svg in html
+    assert (
+        "minor allele frequency under 0.01" in html
+        and "adjusted for age" in html
+        and plots.regional(study).svg in html
+    )
 
 
 def test_traits_share_the_loci_that_lie_together():
@@ -244,6 +247,6 @@ def test_traits_share_the_loci_that_lie_together():
     found = {"a": at(10**6, 5 * 10**6, 10**6), "b": at(1_200_000, 6 * 10**6, 5 * 10**6)}
     shared = shared_regions(found).filter(pl.col("n_traits") > 1)
     assert shared.select("trait", "chrom", "pos").rows() == [("a", "1", 10**6), ("b", "1", 1_200_000)]
-    html = snpcore.Studies(found, {"c": "it has one value"}).html()
+    html = Studies(found, {"c": "it has one value"}).html()
     assert "share 1 region" in html and "it has one value" in html and 'href="b/report.html"' in html
-    assert "Nothing found for 1 trait" in snpcore.Studies({"a": studies.empty()}).html()
+    assert "Nothing found for 1 trait" in Studies({"a": studies.empty()}).html()

@@ -115,8 +115,8 @@ def match_genotypes(source: Any, variants: pl.DataFrame, samples: pl.DataFrame, 
     differs = (gap > FREQUENCY_GAP) & GenomeMap(held).autosomal
     if differs.mean() > 1 - LEAST_SHARE:
         raise InputError(
-            f"{name}: {differs.sum():,} of {len(differs):,} variants have other frequencies than in the "
-            f"study ({shown(held['variant_id'].filter(differs), 3)}); give the genotypes that it analysed"
+            f"{name}: {differs.sum():,} of {len(differs):,} variants have other frequencies than in "
+            f"the study ({shown(held['variant_id'].filter(differs), 3)}); give the genotypes that it analysed"
         )
     usable = ~differs & (moments.variance > 0)
     held = held.filter(usable)

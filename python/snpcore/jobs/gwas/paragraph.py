@@ -1,11 +1,12 @@
 """A study's methods, as a paragraph to paste into a paper."""
 
+import re
 from typing import Any
 
 from snpcore.biology.report import annotation_methods, enrichment_methods
 from snpcore.charts.text import listed
 from snpcore.jobs.gwas.findings import Findings
-from snpcore.jobs.gwas.verdict import barred
+from snpcore.jobs.gwas.verdict import qc_remarks
 from snpcore.jobs.gwas.wording import kind_of, method_of, trait_name
 
 type Settings = dict[str, Any]
@@ -65,8 +66,7 @@ def _quality(study: Findings, options: Settings) -> str:
     sentences = [
         f"We removed {'; and '.join(screens)}." * bool(screens),
         f"Of {study.samples.height:,} people, we left out {listed(people)}." * bool(people),
-        *(qc["notes"] if qc else ()),
-        barred(study),
+        *(re.sub(r"; give .*", ".", remark) for remark in qc_remarks(study)),  # advice is not for a paper
         f"This left {study.metrics['n_variants']:,} of {study.variants.height:,} variants, in "
         f"{kind_of(study.metrics).people}.",
     ]

@@ -14,7 +14,7 @@ from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.paragraph import methods_paragraph
 from snpcore.jobs.gwas.plots import association, prediction, quality
 from snpcore.jobs.gwas.tables import ALLELES, LOG_P, add_table, effects, first_few
-from snpcore.jobs.gwas.verdict import barred, tone, verdict
+from snpcore.jobs.gwas.verdict import qc_remarks, tone, verdict
 from snpcore.jobs.gwas.wording import Metrics, interval, kind_of, method_of, trait_name
 from snpcore.results import provenance_facts, shown_inputs
 
@@ -106,7 +106,7 @@ def _add_quality(page: Page, study: Findings, shared: bool) -> None:
     page.section("Quality control", "What was read, and what each step left.")
     if len(kind_of(study.metrics).groups) > 1:
         page.table(quality.sample_flow(study))
-    for remark in filter(None, [barred(study), *study.metrics.get("qc", {}).get("notes", ())]):
+    for remark in qc_remarks(study):
         page.text(remark)
     funnels = [quality.variant_funnel(study), quality.sample_funnel(study)]
     if quality.has_components(study) and not shared:

@@ -22,8 +22,7 @@ def verdict(study: Findings) -> list[str]:
     lines = [
         method_of(metrics).headline(study.loci.height),
         _signals(study),
-        barred(study),
-        *metrics.get("qc", {}).get("notes", ()),
+        *qc_remarks(study),
         "There are too few variants to estimate ancestry or kinship, so neither could be allowed for, and "
         "either may lie behind what is reported here." * (not checked_ancestry(metrics)),
         _heritability(metrics),
@@ -44,14 +43,16 @@ def tone(study: Findings) -> Literal["good", "plain", "warn"]:
     )
 
 
-def barred(study: Findings) -> str:
-    """The sentence that counts the variants that were barred, if there are any."""
-    qc = study.metrics.get("qc")
-    n = qc["n_barred"] if qc else int((study.variants["fate"] == "missing_by_status").sum())
-    return bool(n) * (
-        f"{count(n, 'variant was', 'variants were')} barred, as {'its' if n == 1 else 'their'} missing calls "
-        "go with the trait."
+def qc_remarks(study: Findings) -> list[str]:
+    """What QC noticed, and how many variants it barred. Format 1 has only the variants' fates."""
+    uneven = int((study.variants["fate"] == "missing_by_status").sum())
+    if (qc := study.metrics.get("qc")) is None:
+        return [f"Missing calls depend on the trait at {count(uneven, 'barred variant')}."] * bool(uneven)
+    # The notes count those that were barred for their missing calls.
+    total = (
+        f"Checks that use the trait barred {count(qc['n_barred'], 'variant')} from the loci and the model."
     )
+    return [total] * (qc["n_barred"] > uneven) + qc["notes"]
 
 
 def _signals(study: Findings) -> str:
