@@ -113,11 +113,8 @@ def annotate_loci(loci: Loci, files: ReferenceFiles) -> Annotation:
     if files.traits:
         table, reports = _with_traits(table, variants, files, placement)
     table = table.sort("locus", maintain_order=True).select(pl.exclude("locus", "row"), pl.col("locus") + 1)
-    build = (
-        files.chain.target
-        if files.chain
-        else placement.build or (files.genes.build if files.genes else builds.Build())
-    )
+    own = placement.build or (files.genes.build if files.genes else builds.Build())
+    build = files.chain.target if files.chain else own
     return Annotation(table, reports, lifted, build, files.genes.label if files.genes else None)
 
 

@@ -10,24 +10,14 @@ from snpcore.biology.text_files import is_path
 from snpcore.io.tables import Source, read_list, read_table
 
 SYMBOL = (
-    "symbol",
-    "gene_symbol",
-    "hgnc_symbol",
-    "approved_symbol",
-    "external_gene_name",
-    "gene_name",
-    "name2",
+    "symbol", "gene_symbol", "hgnc_symbol", "approved_symbol", "external_gene_name", "gene_name", "name2",
     "gene",
-)
+)  # fmt: skip
 ENSEMBL = ("ensgene", "ensembl", "ensembl_gene_id", "gene_stable_id", "ensembl_id", "gene_id")
 ENTREZ = (
-    "entrez",
-    "entrez_id",
-    "entrezgene_id",
-    "entrez_gene_id",
-    "ncbi_gene_id",
+    "entrez", "entrez_id", "entrezgene_id", "entrez_gene_id", "ncbi_gene_id",
     "NCBI gene (formerly Entrezgene) ID",
-)
+)  # fmt: skip
 BIOTYPE = ("biotype", "gene_biotype", "gene_type", "type_of_gene", "locus_group")
 GENE = (*SYMBOL, "genes", "seed_gene", *ENTREZ, *ENSEMBL)
 _ALIASES = ("aliases", "synonyms", "alias_symbol", "alias_symbols", "prev_symbol", "previous_symbols")

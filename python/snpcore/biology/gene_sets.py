@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GENE, GeneIds
+from snpcore.biology.matrices import Sparse, incidence, numbered
 from snpcore.biology.ontology import Ontology, is_obo, read_obo
 from snpcore.biology.text_files import (
     UNNAMED,
@@ -30,32 +31,13 @@ from snpcore.io.tables import Source, name_key, read_table, shown
 log = logging.getLogger("snpcore")
 
 _SET_ID = (
-    "set_id",
-    "go_id",
-    "GO term accession",
-    "hpo_id",
-    "doid",
-    "diseaseId",
-    "external_id",
-    "gs_name",
-    "term_id",
-    "pathway_id",
-    "term",
-    "set",
-    "pathway",
-    "go",
-)
+    "set_id", "go_id", "GO term accession", "hpo_id", "doid", "diseaseId", "external_id", "gs_name",
+    "term_id", "pathway_id", "term", "set", "pathway", "go",
+)  # fmt: skip
 _SET_NAME = (
-    "name",
-    "GO term name",
-    "go_term",
-    "hpo_name",
-    "diseaseName",
-    "term_name",
-    "pathway_name",
-    "pathway",
+    "name", "GO term name", "go_term", "hpo_name", "diseaseName", "term_name", "pathway_name", "pathway",
     "gs_description",
-)
+)  # fmt: skip
 _MEMBERS = (*GENE, "hgnc_symbol_ids", "entrez_gene_ids", "ensembl_ids")
 _TERM = r"^[A-Za-z]+:\d+$"
 _GO_NAMESPACES = {"biological_process": "GO-BP", "molecular_function": "GO-MF", "cellular_component": "GO-CC"}
@@ -72,8 +54,8 @@ class GeneSets:
     name: str
     sets: pl.DataFrame
     genes: pl.Series
-    members: sparse.csr_array
-    direct: sparse.csr_array | None = None
+    members: Sparse
+    direct: Sparse | None = None
     needs_ontology: bool = False
 
     @property
@@ -98,18 +80,6 @@ class GeneSets:
         merge = incidence(np.arange(len(column)), column, (len(column), len(distinct)))
         direct = None if self.direct is None else self.direct @ merge
         return replace(self, genes=distinct, members=self.members @ merge, direct=direct)
-
-
-def numbered(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
-    """The distinct values in their order, and the place of each value among them."""
-    distinct = values.unique(maintain_order=True)
-    return distinct, values.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-
-
-def incidence(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
-    """A matrix that is true at each (row, column)."""
-    at = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
-    return sparse.csr_array((np.ones(len(at[0]), bool), at), shape=shape)
 
 
 def _collection(name: str, sets: pl.DataFrame, row: ArrayLike, genes: pl.Series) -> GeneSets:
@@ -257,7 +227,7 @@ def propagate(collection: GeneSets, ontology: Ontology, regulates: bool) -> list
     terms = pl.concat(
         [ontology.terms, foreign.select("set_id", "name", namespace=None)], how="vertical_relaxed"
     )
-    members, direct = (sparse.vstack([matrix, others], format="csr") for matrix in (spread, direct))
+    members, direct = (scipy.sparse.vstack([matrix, others], format="csr") for matrix in (spread, direct))
     labels = terms["namespace"].replace_strict(_GO_NAMESPACES, default=None)
     if labels.is_null().all():
         labels = labels.fill_null(collection.name)

@@ -23,18 +23,8 @@ _START = ("start", "gene start (bp)", "start_position", "gene_start", "chromStar
 _END = ("end", "gene end (bp)", "end_position", "gene_end", "chromEnd", "txEnd", "stop", "end_pos")
 _CLASS = ("class", "type", "ccre", "encodeLabel", "feature_type")
 _KNOWN = (
-    *CHROM,
-    *_START,
-    *_END,
-    *SYMBOL,
-    *ENSEMBL,
-    *ENTREZ,
-    *BIOTYPE,
-    *_CLASS,
-    "strand",
-    "name",
-    "accession",
-)
+    *CHROM, *_START, *_END, *SYMBOL, *ENSEMBL, *ENTREZ, *BIOTYPE, *_CLASS, "strand", "name", "accession",
+)  # fmt: skip
 _UCSC_PARTS = ("cdsStart", "cdsEnd", "exonStarts", "exonEnds")
 _BED12_PARTS = ("column_7", "column_8", "column_12", "column_11")
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "-1": "-"}
@@ -51,17 +41,9 @@ _PARTS = pl.Schema(
 
 FLANK = 5000  # as in VEP, a variant this near a gene is upstream or downstream of it
 REGIONS = (
-    "splice site",
-    "coding",
-    "5' UTR",
-    "3' UTR",
-    "non-coding exon",
-    "intron",
-    "genic",
-    "upstream",
-    "downstream",
-    "intergenic",
-)
+    "splice site", "coding", "5' UTR", "3' UTR", "non-coding exon", "intron", "genic", "upstream",
+    "downstream", "intergenic",
+)  # fmt: skip
 _CODING = pl.col("biotype").str.contains(r"(?i)^protein.?coding$")
 
 
@@ -243,13 +225,8 @@ def _gene_rows(source: Source) -> tuple[pl.DataFrame, pl.DataFrame]:
     else:
         extra = table.columns[3:6]
         strand = next((name for name in extra[1:] if table.frame[name].is_in(["+", "-"]).any()), None)
-        found = {
-            "symbol": extra[0] if extra else None,
-            "gene_id": None,
-            "entrez": None,
-            "biotype": None,
-            "strand": strand,
-        }
+        found = dict.fromkeys(("symbol", "gene_id", "entrez", "biotype"))
+        found |= {"symbol": extra[0] if extra else None, "strand": strand}
     rows = spans.with_columns(
         **{name: table.text(column) if column else pl.lit(None, pl.String) for name, column in found.items()}
     ).with_columns(key=pl.coalesce("gene_id", "symbol", "entrez"))

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.biology.downloads import locate
 from snpcore.biology.gene_ids import GeneIds, keys
+from snpcore.biology.matrices import Sparse
 from snpcore.io.tables import Source, Table, read_chunks, read_table
 from snpcore.options import keywords
 from snpcore.options.prioritize import NetworkReading
@@ -51,7 +52,7 @@ class Network:
 
     name: str
     genes: pl.Series
-    adjacency: sparse.csr_array
+    adjacency: Sparse
     spellings: pl.DataFrame
     ids: GeneIds
     sources: tuple[Path, ...] = ()
@@ -83,7 +84,7 @@ class Network:
 
     def edges_among(self, nodes: Array) -> list[tuple[int, int, float]]:
         """The edges within `nodes`, as two places in it and a weight."""
-        inner = sparse.triu(self.adjacency[nodes][:, nodes], format="coo")
+        inner = scipy.sparse.triu(self.adjacency[nodes][:, nodes], format="coo")
         return list(zip(inner.row.tolist(), inner.col.tolist(), inner.data.tolist(), strict=True))
 
 
@@ -219,8 +220,8 @@ def _assembled(
         raise InputError(f"{name}: no edge joins two different genes; check the file, or lower --min-score")
     weight = unique["weight"].to_numpy()
     ends = tuple(end.astype(np.int32) for end in np.divmod(unique["pair"].to_numpy(), n))
-    upper = sparse.csr_array((np.maximum(weight / weight.max(), 1e-12), ends), shape=(n, n))
-    adjacency = sparse.csr_array(upper + upper.T)
+    upper = scipy.sparse.csr_array((np.maximum(weight / weight.max(), 1e-12), ends), shape=(n, n))
+    adjacency = scipy.sparse.csr_array(upper + upper.T)
     adjacency.sort_indices()
     forms = (genes["gene"], preferred, written, written.str.replace(r"^\d+\.(ENS)", "${1}"))
     spellings = pl.concat(pl.DataFrame({"key": keys(form), "node": node}) for form in forms)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
-from scipy.special import bdtrc, gammaln
 
-from snpcore.biology.gene_sets import incidence
 from snpcore.biology.intervals import Ints, closest_on_line, coordinates, ranges
+from snpcore.biology.matrices import Sparse, incidence
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +24,7 @@ def hypergeometric_tail(k: ArrayLike, size: ArrayLike, drawn: int, total: int) -
     """P(X ≥ k), where X of `drawn` genes out of `total` fall in a set of `size`."""
     cases, index = np.unique(np.asarray(k, np.int64) * (total + 1) + np.asarray(size), return_inverse=True)
     first, sizes = np.divmod(cases, total + 1)
-    log_factorial = gammaln(np.arange(total + 1) + 1.0)
+    log_factorial = scipy.special.gammaln(np.arange(total + 1) + 1.0)
 
     def log_choose(n: Ints | int, r: Ints | int) -> Floats:
         return log_factorial[n] - log_factorial[r] - log_factorial[n - r]
@@ -49,12 +48,12 @@ class MatchedNull:
     that a tested variant has, and `expected` is how many of the counted loci would have it by chance.
     """
 
-    found: sparse.csr_array
+    found: Sparse
     counted: Ints
-    patterns: sparse.csr_array
+    patterns: Sparse
     expected: Floats
 
-    def test(self, members: sparse.csr_array) -> tuple[Ints, Floats, Floats]:
+    def test(self, members: Sparse) -> tuple[Ints, Floats, Floats]:
         """For each row of (set, gene): the loci that touch the set, how many would by chance, and p.
 
         The count is a sum of draws with unequal chances. The binomial of their mean chance bounds its
@@ -63,7 +62,9 @@ class MatchedNull:
         by_gene, n = members.T.tocsr(), len(self.counted)
         overlap = np.asarray((self.found[self.counted] @ by_gene).sum(axis=0), np.int64)
         expected = self.expected @ (self.patterns @ by_gene)
-        p = np.where(overlap > 0, bdtrc(overlap - 1, n, np.clip(expected / max(n, 1), 0, 1)), 1.0)
+        p = np.where(
+            overlap > 0, scipy.special.bdtrc(overlap - 1, n, np.clip(expected / max(n, 1), 0, 1)), 1.0
+        )
         return overlap, expected, np.maximum(p, np.finfo(np.float64).tiny)
 
 

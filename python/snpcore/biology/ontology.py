@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from snpcore.base.errors import InputError
+from snpcore.biology.matrices import Sparse, incidence
 from snpcore.biology.text_files import PathLike, read_lines
 
 _UPWARD = ["is_a", "part_of"]
@@ -26,12 +26,12 @@ class Ontology:
     rows: pl.DataFrame
     edges: pl.DataFrame
 
-    def ancestors(self, regulates: bool) -> sparse.csr_array:
+    def ancestors(self, regulates: bool) -> Sparse:
         """A matrix that is true at (term, itself or an ancestor), along is_a and part_of, and `regulates`."""
         edges = self.edges.filter(pl.col("relation").is_in(_UPWARD + _REGULATES * regulates))
         n = self.terms.height
-        up = sparse.csr_array((np.ones(edges.height, bool), (edges["child"], edges["parent"])), shape=(n, n))
-        reached = sparse.eye_array(n, dtype=bool, format="csr") + up
+        up = incidence(edges["child"], edges["parent"], (n, n))
+        reached = scipy.sparse.eye_array(n, dtype=bool, format="csr") + up
         while (further := reached @ reached).nnz > reached.nnz:
             reached = further
         return reached

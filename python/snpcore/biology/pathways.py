@@ -11,8 +11,8 @@ from snpcore.base import compute
 from snpcore.base.arrays import generator
 from snpcore.base.errors import InputError
 from snpcore.biology.findings import PathwayNetwork
-from snpcore.biology.gene_sets import incidence, numbered
 from snpcore.biology.intervals import Ints
+from snpcore.biology.matrices import incidence, numbered
 from snpcore.biology.null_models import Floats
 from snpcore.io.tables import read_table
 
@@ -107,12 +107,9 @@ def _nodes(pathways: Any, fdr: float) -> pl.DataFrame:
 def _closeness(weights: Floats) -> Floats:
     import rustworkx
 
-    n, length = len(weights), np.divide(1, weights, out=np.zeros_like(weights), where=weights > 0)
-    graph = rustworkx.PyGraph.from_adjacency_matrix(length)
-    distance = rustworkx.floyd_warshall_numpy(graph, weight_fn=float, parallel_threshold=1 << 30)
-    reached = np.isfinite(distance)
-    others, total = reached.sum(axis=1) - 1, distance.sum(axis=1, where=reached)
-    return np.divide(others**2, total * (n - 1), out=np.zeros(n), where=others > 0)
+    graph = rustworkx.PyGraph.from_adjacency_matrix(weights)
+    found = rustworkx.newman_weighted_closeness_centrality(graph, float, parallel_threshold=1 << 30)
+    return np.array([found[node] for node in range(len(weights))])
 
 
 def _modules(weights: Floats, random: np.random.Generator) -> Ints:

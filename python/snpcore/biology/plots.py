@@ -45,14 +45,8 @@ def gene_regions(annotation: Any, *, wide: bool = False) -> Plot:
 
 def consequences(annotation: Any, *, wide: bool = False) -> Plot:
     """The most severe consequence that VEP gives each variant (Saha 2021, figure 3)."""
-    return _tally(
-        annotation,
-        "consequence",
-        "VEP's output",
-        "Consequences",
-        "The most severe of each variant, from VEP.",
-        wide,
-    )
+    caption = "The most severe of each variant, from VEP."
+    return _tally(annotation, "consequence", "VEP's output", "Consequences", caption, wide)
 
 
 def enrichment(result: Any, collection: str | None = None, top: int = 20) -> Plot:

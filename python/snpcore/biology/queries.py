@@ -8,8 +8,8 @@ import polars as pl
 
 from snpcore.base.errors import InputError
 from snpcore.biology.gene_ids import keys, kind_of, read_gene_list
-from snpcore.biology.gene_sets import numbered
 from snpcore.biology.intervals import Ints, closest
+from snpcore.biology.matrices import numbered
 from snpcore.biology.null_models import MatchedNull, matched_null
 from snpcore.biology.reference_files import ReferenceFiles
 from snpcore.biology.variants import Loci, lists_places, read_loci

@@ -70,16 +70,9 @@ def add_annotation(page: Page, result: Annotated) -> None:
         harmful = table.drop_nulls("flagged_by").unique("variant_id", keep="first", maintain_order=True)
         page.heading("Variants predicted to be harmful")
         columns = [
-            "variant_id",
-            "lead_id",
-            "consequence_gene",
-            "consequence",
-            "sift",
-            "polyphen",
-            "cadd_phred",
-            "revel",
-            "flagged_by",
-        ]
+            "variant_id", "lead_id", "consequence_gene", "consequence", "sift", "polyphen", "cadd_phred",
+            "revel", "flagged_by",
+        ]  # fmt: skip
         show_table(page, harmful.select(columns), 500)
     if result.traits is not None:
         page.heading("Known traits")
@@ -175,17 +168,8 @@ def add_enrichment(page: Page, result: Enriched, lead: str = "") -> None:
         if hits.is_empty() and result.table.height:
             page.text("These came nearest, and chance alone could explain them.")
         rows = hits if hits.height else result.table.head(10)
-        columns = [
-            "name",
-            "set_id",
-            *["collection"] * (result.collections.height > 1),
-            "overlap",
-            "expected",
-            "size",
-            "p",
-            "q",
-            "genes",
-        ]
+        which = ["collection"] * (result.collections.height > 1)
+        columns = ["name", "set_id", *which, "overlap", "expected", "size", "p", "q", "genes"]
         show_table(page, rows.select(columns), 500, "No set has any of the genes.")
     if result.disease is not None:
         show_table(page.heading("Disease genes"), result.disease)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from snpcore.base.errors import InputError
 from snpcore.base.stats import benjamini_hochberg
 from snpcore.biology.gene_ids import GENE, GeneIds, kind_of, read_gene_list
-from snpcore.biology.gene_sets import GeneSets, incidence, read_all
+from snpcore.biology.gene_sets import GeneSets, read_all
 from snpcore.biology.known_traits import TRAIT
+from snpcore.biology.matrices import Sparse, incidence
 from snpcore.biology.null_models import hypergeometric_tail
 from snpcore.biology.queries import Query
 from snpcore.biology.text_files import is_path
@@ -106,7 +107,7 @@ def _disease_genes(source: Source, disease: str | None) -> list[str]:
     return read_gene_list(source)
 
 
-def _columns(genes: pl.Series, wanted: pl.Series) -> sparse.csr_array:
+def _columns(genes: pl.Series, wanted: pl.Series) -> Sparse:
     """A matrix that turns columns of `genes` into columns of `wanted`."""
     pairs = (
         genes.to_frame("key")
@@ -139,7 +140,7 @@ def _urn(
     return _among(genes, universe), query.chosen[chosen.is_in(universe.implode()).to_numpy()], len(universe)
 
 
-def _names(query: Query, drawn: np.ndarray, hits: sparse.csr_array) -> pl.Series:
+def _names(query: Query, drawn: np.ndarray, hits: Sparse) -> pl.Series:
     """The names of the `drawn` genes in each row of `hits`, in alphabetical order between commas."""
     rows = np.repeat(np.arange(hits.shape[0]), np.diff(hits.indptr))
     pairs = pl.DataFrame({"row": rows, "genes": query.names.gather(drawn[hits.indices])}).sort("row", "genes")
@@ -153,8 +154,7 @@ def _sizes(sets: GeneSets, drawable: pl.Series, settings: SetTests) -> tuple[np.
     if not len(sized):
         raise InputError(
             f"{sets.name}: no set has {settings.min_size} to {settings.max_size} genes in the background "
-            "(they "
-            f"have {size.min()} to {size.max()}); `snpcore enrich` takes --min-size and --max-size"
+            f"(they have {size.min()} to {size.max()}); `snpcore enrich` takes --min-size and --max-size"
         )
     return size, sized
 
@@ -192,13 +192,8 @@ def collection_test(
         fold=overlap / expected,
         collection=pl.lit(sets.name),
     )
-    return table, {
-        "collection": sets.name,
-        "sets": len(sized),
-        "tests": tests,
-        "background": total,
-        "query": n,
-    }
+    counts = {"sets": len(sized), "tests": tests, "background": total, "query": n}
+    return table, {"collection": sets.name, **counts}
 
 
 def disease_test(query: Query, collections: Collections) -> pl.DataFrame | None:
@@ -220,7 +215,7 @@ def disease_test(query: Query, collections: Collections) -> pl.DataFrame | None:
         raise InputError(f"--background {total} is too small for {n} genes and {size} disease genes")
     fisher = p = float(hypergeometric_tail([k], [size], n, total)[0])
     if query.null is not None:
-        p = float(query.null.test(sparse.csr_array(member[None]))[2][0])
+        p = float(query.null.test(scipy.sparse.csr_array(member[None]))[2][0])
     apart = (size - k) * (n - k)
     return pl.DataFrame(
         {

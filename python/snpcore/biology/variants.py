@@ -18,28 +18,13 @@ from snpcore.io.tables import Source, Table, read_list, read_table, shown
 log = logging.getLogger("snpcore")
 
 CHROM = (
-    "chrom",
-    "chr",
-    "chromosome",
-    "chr_id",
-    "chr_name",
-    "chromosome_name",
-    "chromosome/scaffold name",
+    "chrom", "chr", "chromosome", "chr_id", "chr_name", "chromosome_name", "chromosome/scaffold name",
     "seqnames",
-)
+)  # fmt: skip
 POS = ("pos", "bp", "position", "base_pair_location", "chr_pos", "chr_position", "genpos")
 VARIANT_ID = (
-    "variant_id",
-    "rsid",
-    "snp",
-    "snps",
-    "snp_id",
-    "id",
-    "marker_name",
-    "marker",
-    "variant",
-    "lead_snp",
-)
+    "variant_id", "rsid", "snp", "snps", "snp_id", "id", "marker_name", "marker", "variant", "lead_snp",
+)  # fmt: skip
 _A1 = ("effect_allele", "a1", "alt", "allele1", "ea")
 _A2 = ("other_allele", "a2", "ref", "allele2", "allele0", "oa", "nea")
 _P = ("p", "p_value", "pval")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
-from snpcore.biology.gene_sets import GeneSets, incidence
+from snpcore.biology.gene_sets import GeneSets
+from snpcore.biology.matrices import Sparse, incidence
 from snpcore.biology.network import Network
 from snpcore.io.tables import shown
 
@@ -25,7 +26,7 @@ SAME_LIST = 0.8
 class Memberships:
     """`members` is 1 at (set, gene of the network), and `names` names its rows. No label is used."""
 
-    def __init__(self, names: pl.Series, members: sparse.csr_array) -> None:
+    def __init__(self, names: pl.Series, members: Sparse) -> None:
         self.names, self.members = names, members.astype(np.float64)
         self._by_gene = self.members.T.tocsr()
         self._size, self.count = np.diff(members.indptr), np.diff(self._by_gene.indptr)
@@ -55,7 +56,7 @@ class Memberships:
 
     def best(self, known: Array) -> pl.Series:
         """For each gene, the name of its set that is most enriched in known genes, if any is."""
-        surprise = sparse.csr_array(self._by_gene * self._surprise(known))
+        surprise = scipy.sparse.csr_array(self._by_gene * self._surprise(known))
         return self.names.gather(surprise.argmax(axis=1)).set(pl.Series(surprise.sum(axis=1) <= 0), None)
 
     def without_copies_of(self, known: Array) -> Memberships:
@@ -90,4 +91,4 @@ def place_sets(collections: Sequence[GeneSets], network: Network) -> Memberships
         log.info("%s: %s sets", sets.name, f"{sized.sum():,}")
         names.append(sets.sets.filter(sized).select(pl.coalesce("name", "set_id")).to_series())
         parts.append(members[sized])
-    return Memberships(pl.concat(names), sparse.vstack(parts, format="csr"))
+    return Memberships(pl.concat(names), scipy.sparse.vstack(parts, format="csr"))

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
+from snpcore.biology.matrices import Sparse
 from snpcore.biology.network import Network
 from snpcore.jobs.prioritize.memberships import SET_FEATURES, Memberships
 
@@ -50,17 +51,17 @@ def random_walk(network: Network, starts: ArrayLike, restart: float = 0.5) -> Ar
     return visits / visits.sum(axis=0)
 
 
-def _transitions(adjacency: sparse.csr_array) -> sparse.csr_array:
+def _transitions(adjacency: Sparse) -> Sparse:
     """Each column scaled to sum to 1."""
     strength = adjacency.sum(axis=0)
     data = adjacency.data / strength[adjacency.indices]
-    return sparse.csr_array((data, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
+    return scipy.sparse.csr_array((data, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
 
 
-def _scaled(adjacency: sparse.csr_array, factor: Array) -> sparse.csr_array:
+def _scaled(adjacency: Sparse, factor: Array) -> Sparse:
     """Each edge times the factors of its two genes, in single precision."""
     data = adjacency.data * np.repeat(factor, np.diff(adjacency.indptr)) * factor[adjacency.indices]
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (data.astype(np.float32), adjacency.indices, adjacency.indptr), shape=adjacency.shape
     )
 

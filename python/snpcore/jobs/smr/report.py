@@ -16,18 +16,9 @@ MOST_NETWORK_GENES = 100
 
 _LABEL = pl.coalesce("Gene", "probeID")
 _TABLE = [
-    "Gene",
-    "probeID",
-    "ProbeChr",
-    "Probe_bp",
-    "topSNP",
-    "b_SMR",
-    "se_SMR",
-    "p_SMR",
-    "q_SMR",
-    "p_HEIDI",
+    "Gene", "probeID", "ProbeChr", "Probe_bp", "topSNP", "b_SMR", "se_SMR", "p_SMR", "q_SMR", "p_HEIDI",
     "nsnp_HEIDI",
-]
+]  # fmt: skip
 
 
 def page(traits: list[Findings], network: Interactions) -> Page:
@@ -78,10 +69,7 @@ def _add_trait(made: Page, trait: Findings, network: Interactions) -> None:
 def _verdict(trait: Findings) -> list[str]:
     totals = trait.totals()
     if not totals["tested"]:
-        return [
-            "No probe could be tested.",
-            "None has a strong enough eQTL among the variants that the data sets share.",
-        ]
+        return ["No probe could be tested.", "None has a strong enough eQTL among the shared variants."]
     if not totals["significant"]:
         return [f"Of {count(totals['tested'], 'probe')}, none is significantly associated with the trait."]
     lines = [
