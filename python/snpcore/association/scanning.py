@@ -32,7 +32,8 @@ def _test_block(block: Genotypes, model: VariantModel) -> tuple[Array, Moments]:
     return model.estimates(block, moments), moments
 
 
-def _test(genotypes: Genotypes, trait: Trait, fixed: Array) -> tuple[Array, Moments]:
+def variant_tests(genotypes: Genotypes, trait: Trait, fixed: Array) -> tuple[Array, Moments]:
+    """`effects` with a third column, the degrees of freedom, and the variants' moments."""
     model = trait.variant_model(fixed)
     tasks = [(genotypes.take(block), model) for block in genotypes.blocks()]
     estimates, moments = zip(*compute.distribute(_test_block, tasks, "scan"), strict=True)
@@ -45,7 +46,7 @@ def effects(genotypes: Genotypes, trait: Trait, fixed: Array) -> Array:
 
     `fixed` is people × covariates, and an intercept is always fitted. Every value must be known.
     """
-    return _test(genotypes, trait, fixed)[0][:, :2]
+    return variant_tests(genotypes, trait, fixed)[0][:, :2]
 
 
 def logistic_scan(genotypes: Genotypes, y: Array, fixed: Array) -> Array:
@@ -103,7 +104,7 @@ def scan(cohort: Any, *, reading: Reading, running: Threads) -> pl.DataFrame:
         cohort = cohort.take(samples=cohort.trait.known)
         trait = cohort.trait
         fixed = fixed_effects(len(trait), adjustment(cohort.covariates, trait)[1])
-        estimates, moments = _test(cohort.genotypes, trait, fixed)
+        estimates, moments = variant_tests(cohort.genotypes, trait, fixed)
     beta, se, freedom = estimates.T
     with np.errstate(invalid="ignore", divide="ignore"):
         logs = np.minimum(log_p(beta / se, freedom), 0)

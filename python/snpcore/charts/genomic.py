@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from snpcore.charts.canvas import COLOURS, GRID, Axis, Chart, Floats, Plot, fit_axis, floats
 from snpcore.charts.general import MOST_SINGLE_POINTS, ROW, rows_axis
 from snpcore.charts.text import shorten
-from snpcore.data.genome import GenomeMap
+from snpcore.data.genome import AUTOSOMES, GenomeMap
 
 SHADES = ("#5d7fb0", "#a9bcd8")
 MOST_LABELS = 40
@@ -29,8 +29,8 @@ class _Track:
     """The chromosomes end to end, each from its first variant to its last, then the unplaced."""
 
     def __init__(self, *frames: pl.DataFrame) -> None:
-        place = pl.col("chrom").cast(pl.String), pl.col("pos").cast(pl.Int64)
-        genome = GenomeMap(pl.concat(frame.select(place) for frame in frames))
+        place = pl.col("chrom").cast(pl.String), pl.col("pos").cast(pl.Int64), pl.col(f"^{AUTOSOMES}$")
+        genome = GenomeMap(pl.concat((frame.select(place) for frame in frames), how="diagonal"))
         self.names = [*genome.names, "unplaced"]
         self.block = np.where(genome.placed, genome.chromosome, len(genome.names))
         pos = genome.pos.astype(np.float64)

@@ -243,7 +243,7 @@ def test_conditional_tests_are_plink2s(kind, peer, tmp_path):
     assert (both["A1"] == both["effect_allele"]).all() and (both["OBS_CT"] == both["n"]).all()
     np.testing.assert_allclose(both["beta"], both["BETA"], atol=2e-3)
     np.testing.assert_allclose(both["se"], both["SE"], rtol=2e-3)
-    np.testing.assert_allclose(both["log10p"], -np.log10(both["P"]), rtol=0.03, atol=0.01)
+    np.testing.assert_allclose(both["log10p"], -np.log10(both["P"]), rtol=5e-3, atol=5e-3)
     assert found.table.filter(variant_id=causes[1])["p"].item() < 1e-8
 
 

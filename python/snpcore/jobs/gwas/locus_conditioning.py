@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from snpcore.association.scanning import fixed_effects, logistic_scan
+from snpcore.association.scanning import log_p, variant_tests
 from snpcore.base.arrays import Array
 from snpcore.base.regression import orthonormal
-from snpcore.base.stats import log_two_sided_p, two_sided_p
 from snpcore.data.traits import Trait
 from snpcore.jobs.gwas.locus_genotypes import Matched
 from snpcore.jobs.gwas.locus_place import Parts
@@ -60,30 +59,33 @@ def condition(study: Parts, matched: Matched, given: list[int], basis: Array, pr
         if _can_refit(study):
             kind = kind_of(study.metrics)
             trait = kind.trait.of(matched.people[kind.trait.column], Trait.name)
-            beta, se, n = _refit(matched, trait, given, basis)
+            beta, se, freedom, n = _refit(matched, trait, given, basis)
             limit, method = REFIT_R2, f"by {kind.regression} with the run's covariates and components"
         else:
             beta, se = _from_z(variants, np.sqrt(np.diag(products)), given, weights, left)
-            limit, method, n = (
-                FROM_Z_R2,
-                "from the study's own z statistics and the LD of its people",
-                variants["n"].to_numpy(),
-            )
-        z = beta / se
-    tests = {"beta": beta, "se": se, "p": two_sided_p(z), "log10p": -log_two_sided_p(z) / np.log(10), "n": n}
-    rows = np.flatnonzero((left > 1 - limit) & np.isfinite(z))
-    variants = variants.with_columns(p_unconditioned="p", **tests)[rows]
+            freedom, n = np.full(len(beta), np.inf), variants["n"].to_numpy()
+            limit, method = FROM_Z_R2, "from the study's own z statistics and the LD of its people"
+        rows = np.flatnonzero((left > 1 - limit) & np.isfinite(beta / se))
+        logs = np.minimum(log_p(beta[rows] / se[rows], freedom[rows]), 0)
+    variants = variants[rows].with_columns(
+        beta=beta[rows],
+        se=se[rows],
+        p=np.maximum(np.exp(logs), np.finfo(float).tiny),
+        log10p=np.abs(logs) / np.log(10),
+        n=n[rows],
+        p_unconditioned="p",
+    )
     return Conditioned(variants, rows, partial[np.ix_(rows, rows)], method)
 
 
-def _refit(matched: Matched, trait: Trait, given: list[int], basis: Array) -> tuple[Array, Array, Array]:
-    """Beta, its error and the people in each test. Those with no call at a given variant are left out."""
+def _refit(matched: Matched, trait: Trait, given: list[int], basis: Array) -> tuple[Array, ...]:
+    """Each test's beta, error, degrees of freedom and people. One who lacks a given call is left out."""
     copies = matched.copies(given)
     called = ~np.isnan(copies).any(axis=1)
-    n, genotypes = int(called.sum()), matched.genotypes.take(samples=called)
-    fixed = fixed_effects(n, np.sqrt(n) * _basis(np.column_stack([basis, copies])[called]))
-    beta, se = logistic_scan(genotypes, trait.take(called).values, fixed).T
-    return matched.sign * beta, se, genotypes.moments().called
+    fixed = np.sqrt(called.sum()) * _basis(np.column_stack([basis, copies])[called])
+    estimates, moments = variant_tests(matched.genotypes.take(samples=called), trait.take(called), fixed)
+    beta, se, freedom = estimates.T
+    return matched.sign * beta, se, freedom, moments.called
 
 
 def _from_z(

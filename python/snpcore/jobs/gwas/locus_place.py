@@ -15,7 +15,6 @@ from snpcore.io.output import PathLike
 from snpcore.io.tables import shown
 from snpcore.jobs.gwas import regions
 from snpcore.jobs.gwas.findings import Findings
-from snpcore.jobs.gwas.plots.association import chromosome_named
 from snpcore.jobs.gwas.study import OPTIONAL_TABLES, TABLES, Study, scan_variants
 
 # Their LD is 25 million numbers, about as many as susieR works with in comfort.
@@ -75,13 +74,6 @@ class Parts:
             .collect()
         )
 
-    def chromosome(self, asked: str) -> str:
-        """The study's name for a chromosome."""
-        names = self.variants.select(pl.col("chrom").unique(maintain_order=True)).collect().to_series()
-        if not (found := chromosome_named(asked, names)):
-            raise InputError(f"the study has no chromosome {asked}; it has {shown(names, 30)}")
-        return found[0]
-
 
 @dataclass(frozen=True, eq=False)
 class Place:
@@ -103,10 +95,10 @@ def find_place(study: Parts, where: str, window_kb: float | None, genes: GeneTra
             raise InputError(f"{where} has no position, so there is no region around it")
         end = start
     elif typed:
-        chrom, (start, end) = study.chromosome(typed[1]), _ends(typed)
+        chrom, (start, end) = regions.chromosome(typed[1], study.variants), _ends(typed)
     else:
         chrom, start, end = _gene(study, where, genes)
-        chrom = study.chromosome(chrom)
+        chrom = regions.chromosome(chrom, study.variants)
     on_chromosome = (pl.col("chrom") == chrom) & (pl.col("pos") > 0)
     positions = (
         regions.tested(study.variants.filter(on_chromosome))

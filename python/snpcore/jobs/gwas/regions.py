@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 
 from snpcore.base.arrays import Array
+from snpcore.base.errors import InputError
 from snpcore.biology.gene_track import GeneTrack
 from snpcore.biology.interpretation import DRAWN_BP, DRAWN_LOCI, Interpretation
+from snpcore.data.genome import autosomes_of, plain_names
+from snpcore.io.tables import shown
 
 FLANK = 250_000  # base pairs; human LD seldom reaches farther
 # On a sparse map, where LD reaches much farther, a flank grows to hold this many variants.
@@ -35,6 +38,18 @@ def tested(variants: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
     return frame.filter(TESTED).with_columns(
         **{name: rule for name, rule in absent.items() if name not in held}
     )
+
+
+def chromosome(asked: str, variants: pl.LazyFrame) -> str:
+    """The name among `variants` of the chromosome `asked`, as 23 or chrX may be for X."""
+    names = variants.select(pl.col("chrom").unique(maintain_order=True)).collect().to_series().drop_nulls()
+    plain = plain_names(names.to_list(), autosomes_of(variants.head(1).collect()))
+    bare = asked.upper().removeprefix("CHR")
+    found = [name for name in plain if name.upper().removeprefix("CHR") == bare]
+    found += [name for name, short in plain.items() if short == plain_names([asked])[asked]]
+    if not found:
+        raise InputError(f"the study has no chromosome {asked}; it has {shown(names, 30)}")
+    return str(found[0])
 
 
 def around(positions: Array, start: int, end: int) -> tuple[int, int]:

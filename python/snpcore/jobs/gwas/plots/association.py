@@ -9,7 +9,7 @@ from snpcore import charts
 from snpcore.base.errors import InputError
 from snpcore.charts import COLOURS, Plot, Series, count, number
 from snpcore.charts.text import p_value
-from snpcore.data.genome import plain_names
+from snpcore.data.genome import AUTOSOMES
 from snpcore.jobs.gwas import regions
 from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.wording import method_of
@@ -44,28 +44,13 @@ def _tip(row: dict[str, Any], more: str = "") -> str:
     return f"{row['variant_id']} at {row['chrom']}:{number(row['pos'])}{more}\np = {p}"
 
 
-def chromosome_named(asked: object, chromosomes: pl.Series) -> list[str]:
-    """The spellings among `chromosomes` of the one `asked`, as chrX or 23 may be for X."""
-    plain = plain_names(chromosomes.unique().drop_nulls().to_list())
-    typed = str(asked)
-    literal = [
-        name for name in plain if name.upper().removeprefix("CHR") == typed.upper().removeprefix("CHR")
-    ]
-    wanted = plain[literal[0]] if literal else plain_names([typed])[typed]
-    return [name for name, short in plain.items() if short == wanted]
-
-
 def manhattan(study: Findings, chrom: str | int | None = None) -> Plot:
     """Each variant's test along the genome, or along one chromosome, with the loci marked."""
-    tested, loci = (
-        regions.tested(study.variants).select("chrom", "pos", "log10p").collect(),
-        _named_loci(study),
-    )
+    tested = regions.tested(study.variants).select("chrom", "pos", "log10p", f"^{AUTOSOMES}$").collect()
+    loci = _named_loci(study)
     if chrom is not None:
-        wanted = pl.col("chrom").is_in(chromosome_named(chrom, tested["chrom"]))
+        wanted = pl.col("chrom") == regions.chromosome(str(chrom), tested.lazy())
         tested, loci = tested.filter(wanted), loci.filter(wanted)
-        if tested.is_empty():
-            raise InputError(f"no variant was tested on chromosome {chrom}")
     marks = f" Orange marks {method_of(study.metrics).one_finding}." * bool(loci.height)
     caption = f"The single-variant test of {count(tested.height, 'variant')}.{marks}"
     return charts.manhattan(tested, loci, caption=caption)
@@ -134,7 +119,7 @@ def region_plot(
     others = points.filter(~is_lead)["r"]
     caption = (
         "Colour is the LD with the lead, in the study's people." * (others.count() > 0)
-        + " Grey variants lie nearer another locus." * (0 < others.count() < len(others))
+        + " Grey variants lie outside this locus." * (0 < others.count() < len(others))
         + " Outlines mark the 95% credible sets." * (points["set"].count() > 0)
         + (f" {genes.remark}" if genes else "")
     )
