@@ -9,6 +9,7 @@ import polars as pl
 from snpcore import charts
 from snpcore.charts import Page, count
 from snpcore.charts.page import link
+from snpcore.data.genome import AUTOSOMES
 from snpcore.jobs.gwas import regions
 from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.plots.association import own_tests
@@ -141,7 +142,7 @@ def _add_shared(page: Page, studies: Studies, loci: pl.DataFrame, shared: pl.Dat
     genome = (
         next(iter(studies.values()))
         .variants.filter(pl.col("pos") > 0)
-        .group_by("chrom")
+        .group_by("chrom", f"^{AUTOSOMES}$")
         .agg(ends)
         .explode("pos")
     )
