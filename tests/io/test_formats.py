@@ -78,7 +78,7 @@ def test_what_is_missing_is_named(bed, save, tmp_path):
     for source, message in [
         (bed, "small.fam must be beside it"),
         (tmp_path / "nothing", "no such file"),
-        (save("c.bgen", "x"), "convert it with `plink2 --bgen"),
+        (save("c.gen", "x"), "convert it with `plink2 --gen"),
         (save("notes/a.txt", "hello"), "not a genotype file"),
         (tmp_path / "notes", "no genotype files"),
     ]:
@@ -173,7 +173,7 @@ def test_pgen_multiallelic_sites_and_dosages(pgen, caplog):
     assert cohort.variants["a1"].to_list() == ["C", "G", "T"]
     header = '##FORMAT=<ID=DS,Number=A,Type=Float,Description="">\n#CHROM'
     prefix = pgen(vcf("abcd", "1 5 v A G DS 0.1 0.9 1.15 .").replace("#CHROM", header), "dosage=DS")
-    assert snpcore.read(prefix).genotypes.dosages().T.tolist() == [[0, 1, -1, -1]]
+    assert snpcore.read(prefix, hard_call_threshold=0.1).genotypes.dosages().T.tolist() == [[0, 1, -1, -1]]
     assert "33.33% (1 of 3)" in caplog.text
     assert snpcore.read(prefix, hard_call_threshold=0.2).genotypes.dosages().T.tolist() == [[0, 1, 1, -1]]
 
@@ -230,7 +230,9 @@ def test_a_frame_describes_itself(caplog):
     )
     assert cohort.samples.select("IID", "status").rows() == [("7", 1), ("8", 0)]
     assert sites_of(cohort) == [("2", 55, "2:55:A:G", "A", "G"), ("0", 0, "x", "REF", "ALT")]
-    assert cohort.genotypes.dosages().tolist() == [[1, 2], [-1, 0]]
+    np.testing.assert_allclose(cohort.genotypes.dosages(), [[0.95, 2], [0.5, 0]], atol=0.004)
+    called = snpcore.read(np.array([[0.95, 2], [0.5, 0]]), hard_call_threshold=0.1)
+    assert called.genotypes.dosages().tolist() == [[1, 2], [-1, 0]]
     assert "25.00%" in caplog.text
 
 

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
-
 import snpcore
+from numpy.testing import assert_array_equal
 from snpcore import InputError
 from snpcore.io import on_same_people, write_plink
 

@@ -32,8 +32,7 @@ def calls(save):
         ("GT:DP:AD ./.:0:0,0 1/1:3:0,3 0/1", [-1, 2, 1]),
         ("DP:GT 7:1/1 12:0/1 3", [2, 1, -1]),
         ("GT |0|1 /1/1 ./././.", [1, 2, -1]),
-        ("GT:DS 0/0:0.6 0/1:2 ./.:1", [0, 1, -1]),
-        ("GT:DS ./.:0.05 ./.:1.9 ./.:0.5", [0, 2, -1]),
+        ("GT:DS 0/0:1 0/1:2 ./.:0", [1, 2, 0]),
     ],
 )
 def test_calls(calls, fields, expected):
@@ -52,8 +51,9 @@ def test_multiallelic_sites_are_split(save):
 
 def test_dosages_become_calls_by_a_stated_rule(calls, caplog):
     records = ["1 5 v A G DS 0.1 0.9 1.11", "1 6 w A G,T DS 2,0 0.5,1 ."]
-    assert calls(*records) == [[0, 1, -1], [2, -1, -1], [0, 1, -1]]
+    assert calls(*records, hard_call_threshold=0.1) == [[0, 1, -1], [2, -1, -1], [0, 1, -1]]
     assert "within 0.1 of 0, 1 or 2" in caplog.text and "28.57% (2 of 7)" in caplog.text
+    assert calls("1 5 v A G GT:DS ./.:0.05 ./.:1.9 ./.:0.5", hard_call_threshold=0.1) == [[0, 2, -1]]
     assert calls(records[0], hard_call_threshold=0.2) == [[0, 1, 1]]
 
 
@@ -150,7 +150,7 @@ def test_bcf_dosages(save, peer, tmp_path):
     header = '##contig=<ID=1>\n##FORMAT=<ID=DS,Number=A,Type=Float,Description="">\n#CHROM'
     text = vcf(IDS, "1 5 v A G DS 0.1 0.9 1.11", "1 6 w A G,T DS 2,0 0.5,1 .").replace("#CHROM", header)
     peer("bcftools", "view", save("c.vcf", text), "-Ob", "-o", tmp_path / "c.bcf")
-    assert snpcore.read(tmp_path / "c.bcf").genotypes.dosages().T.tolist() == [
+    assert snpcore.read(tmp_path / "c.bcf", hard_call_threshold=0.1).genotypes.dosages().T.tolist() == [
         [0, 1, -1],
         [2, -1, -1],
         [0, 1, -1],

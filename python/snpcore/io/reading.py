@@ -33,7 +33,7 @@ def read(
     """Reads genotypes, and matches tables to their samples by id.
 
     Args:
-        source: a VCF, BCF, .bed, .ped or .pgen by name or prefix; a list, glob or folder of them, one a
+        source: a VCF, BCF, BGEN, .bed, .ped or .pgen by name or prefix; a list, glob or folder of them, one a
             chromosome; a folder of consumer raw files; an array or frame of samples × variants; or a cohort.
         pheno: with an array or a frame as `source`, it may be a value for each row, or a column of
             them for each trait.
@@ -55,12 +55,12 @@ def read(
             cohort, columns = _with_table_traits(cohort, pheno, reading)
         else:
             cohort, columns = _with_listed_traits(cohort, source, pheno, reading)
-        cohort = with_autosomes(cohort, reading.autosomes)
-        cohort = select(cohort, reading.keep, reading.remove, reading.extract, reading.exclude, reading.chr)
+        cohort = with_autosomes(with_haploid_men(cohort, last=False), reading.autosomes)
+        cohort = select(cohort, reading)
         if reading.rint:
             cohort = rank_normalized(cohort)
         cohort = _with_covariates(cohort, pheno, reading, trait_names + columns)
-        cohort = with_haploid_men(cohort)
+        cohort = with_haploid_men(cohort)  # the covariates may have told the sex
     sources = tuple(dict.fromkeys([*cohort.sources, *reading.paths]))
     return replace(cohort, sources=sources)
 

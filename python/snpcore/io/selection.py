@@ -12,45 +12,47 @@ from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.data.genome import autosomes_of, plain_names
 from snpcore.io.formats.joining import require_everyone
+from snpcore.io.formats.naming import VARIANT_NAMES
+from snpcore.io.formats.regions import Region
 from snpcore.io.people import as_list, read_people
 from snpcore.io.tables import Source, is_table, open_bytes, read_list, read_table, rereadable, shown
+from snpcore.options.reading import Selections
 
 log = logging.getLogger("snpcore")
 
-VARIANT_NAMES = ("variant id", "rsid", "SNP", "snp id", "ID", "marker", "marker name", "variant")
 _HUMAN_NUMBERS = {"X": "23", "Y": "24", "XY": "25", "MT": "26"}
 
 Mask = NDArray[np.bool_]
 
 
-def select(
-    cohort: Cohort, keep: Source, remove: Source, extract: Source, exclude: Source, chr: object
-) -> Cohort:
+def select(cohort: Cohort, chosen: Selections) -> Cohort:
     """The cohort without what the selections leave out, in its own order. Leaving nothing is an error.
 
-    The variants that `chr` and `extract` leave out stay in its `background`. Those of `exclude` do not.
+    What `chr`, `region` and `extract` leave out stays in its `background`. What `exclude` names does not.
     """
     samples, variants = {}, {}
-    for option, source in (("--keep", keep), ("--remove", remove)):
+    for option, source in (("--keep", chosen.keep), ("--remove", chosen.remove)):
         if source is not None:
             samples[option] = _listed_samples(cohort.samples, rereadable(source), option) ^ (
                 option == "--remove"
             )
-    if chr is not None:
+    if chosen.chr is not None:
         variants["--chr"] = _on_chromosomes(
-            cohort.variants["chrom"], as_list(chr), autosomes_of(cohort.variants)
+            cohort.variants["chrom"], as_list(chosen.chr), autosomes_of(cohort.variants)
         )
-    for option, source in (("--extract", extract), ("--exclude", exclude)):
+    if chosen.region is not None:
+        variants["--region"] = Region.parse(chosen.region).holds(cohort.variants)
+    for option, source in (("--extract", chosen.extract), ("--exclude", chosen.exclude)):
         if source is not None:
             variants[option] = _listed_variants(cohort.variants, rereadable(source), option) ^ (
                 option == "--exclude"
             )
     cohort = require_everyone(cohort.take(samples=_left(samples, "samples")))
-    if (chosen := _left(variants, "variants")) is None:
+    if (left := _left(variants, "variants")) is None:
         return cohort
     if (allowed := variants.get("--exclude")) is not None:
-        cohort, chosen = _without_variants(cohort, ~allowed), chosen[allowed]
-    return cohort if chosen.all() else cohort.select(np.flatnonzero(chosen))
+        cohort, left = _without_variants(cohort, ~allowed), left[allowed]
+    return cohort if left.all() else cohort.select(np.flatnonzero(left))
 
 
 def _without_variants(cohort: Cohort, excluded: Mask) -> Cohort:

@@ -7,6 +7,9 @@ from typing import Any
 
 from snpcore.options import Options, option
 
+# PLINK 2 makes its hard calls by the same.
+CONVERT_THRESHOLD = 0.1
+
 
 @dataclass(frozen=True, kw_only=True)
 class Selections(Options):
@@ -19,11 +22,21 @@ class Selections(Options):
     extract: Any = option(None, "only the variants with these ids")
     exclude: Any = option(None, "not the variants with these ids")
     chr: Any = option(None, "only these chromosomes, such as 1-22,X", "C", many=True)
+    region: str | None = option(None, "only this stretch, such as 6:29000000-34000000", "R")
     autosomes: int | None = option(
         None, "the species' number of autosomes (default: as the data show)", "N", kind=int, within=(1, 1000)
     )
-    hard_call_threshold: float = option(
-        0.1, "a dosage farther than this from 0, 1 and 2 is a missing call", "D", kind=float
+    hard_call_threshold: float | None = option(
+        None,
+        "make hard calls, of which one farther than this from its dosage is missing (default: use dosages; "
+        f"for convert, {CONVERT_THRESHOLD})",
+        "D",
+        kind=float,
+        within=(0, 0.5),
+    )
+    sample: Any = option(None, "the .sample of BGEN files (default: the one beside them, or their own ids)")
+    bgen_ref: str | None = option(
+        None, "which allele of a BGEN is the reference (default: first)", choices=("first", "last")
     )
     variants: Any = option(None, "for an array, the ids of its columns or a table of them", flag="")
     samples: Any = option(None, "for an array, the ids of its rows or a table of them", flag="")
@@ -62,5 +75,5 @@ class Reading(Covariates, Traits, Selections):
     def paths(self) -> list[Path]:
         """The files that the options name."""
         tables = (self.pheno, self.covar, self.keep, self.remove, self.extract, self.exclude)
-        named = (*tables, self.variants, self.samples)
+        named = (*tables, self.sample, self.variants, self.samples)
         return [Path(table).expanduser() for table in named if isinstance(table, str | os.PathLike)]

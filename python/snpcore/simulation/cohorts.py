@@ -45,7 +45,7 @@ class Simulation:
 
     def save(self, prefix: PathLike) -> None:
         """Writes .bed, .bim, .fam and `.truth.tsv`."""
-        write_plink(self.cohort, prefix, {TRUTH_SUFFIX: self.truth})
+        write_plink(self.cohort, prefix, {TRUTH_SUFFIX: self.truth}, by="simulate")
 
 
 def _pack(bits: Array) -> Array:

@@ -18,6 +18,7 @@ pub mod portable;
 pub mod posterior;
 pub mod products;
 pub mod ranking;
+mod reader;
 pub mod residual;
 pub mod rows;
 pub mod saddlepoint;
@@ -25,7 +26,7 @@ pub mod samples;
 pub mod scan;
 pub mod simd;
 mod single;
-mod source;
+pub mod source;
 pub mod store;
 pub mod tails;
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::formats::records::{Codec, Record};
 use crate::source::{Bytes, Layout};
 use crate::store::{Genotypes, Reading};
 
@@ -20,6 +21,7 @@ pub struct Part {
 pub enum Contents {
     Bed { n_variants: usize },
     DosageBytes,
+    Records(Codec, Vec<Record>),
 }
 
 impl Genotypes {
@@ -34,7 +36,7 @@ impl Genotypes {
         let owners = owners.collect();
         let used = self.segments.iter().zip(rows);
         let parts = used.filter(|(_, rows)| !rows.is_empty());
-        let parts = parts.map(|(segment, rows)| {
+        let parts = parts.map(|(segment, mut rows)| {
             let source = &segment.source;
             let Bytes::File(path, _) = &source.bytes else {
                 return None;
@@ -43,6 +45,9 @@ impl Genotypes {
             let contents = match &source.layout {
                 Layout::Calls(_) => Contents::Bed { n_variants },
                 Layout::Dosages => Contents::DosageBytes,
+                Layout::Records(records) => {
+                    Contents::Records(records.codec, records.only(&mut rows))
+                }
             };
             Some(Part {
                 path: path.clone(),

@@ -1,106 +1,19 @@
 //! Reading a view of the store row by row: as 64-bit words of 32 calls, or as dosages.
 
 use std::hint::select_unpredictable;
-use std::ops::Range;
 
 use rayon::prelude::*;
 
 use crate::dosages::{Dosage, nearest_codes};
 use crate::error::{Result, Stop};
 use crate::formats::variant_calls::hard_call;
-use crate::source::{Layout, Window};
-use crate::store::{Genotypes, Reading, Segment, pack};
+use crate::reader::{Place, Reader};
+use crate::store::{Genotypes, Reading, pack};
 
 /// The low bit of every code. As a word, it is 32 missing calls.
 pub const LOW_BITS: u64 = 0x5555_5555_5555_5555;
-/// One read of a file covers at most this much, so that it stays in the cache.
-const READ_BYTES: usize = 1 << 17;
-/// Reading through a gap of this size costs about as much as another system call.
-const GAP_BYTES: usize = 1 << 13;
 /// The genotypes of one parallel task.
 const TASK_BYTES: usize = 1 << 19;
-
-/// A variant of a view, with where it lies.
-#[derive(Clone, Copy)]
-struct Place<'a> {
-    genotypes: &'a Genotypes,
-    variant: usize,
-    segment: &'a Segment,
-    /// The row of the segment's source.
-    row: usize,
-}
-
-impl Place<'_> {
-    /// Whether the row is hard calls from its source to the view.
-    fn is_calls(self) -> bool {
-        !self.segment.source.has_dosages() && self.segment.doubled.is_none()
-    }
-
-    /// What one read should cover: this row, and those of the view that follow it closely.
-    fn read_ahead(self) -> Range<u64> {
-        let Self {
-            genotypes, segment, ..
-        } = self;
-        let mut span = segment.source.extent(self.row);
-        for next in self.variant + 1..genotypes.n_variants().min(self.variant + READ_BYTES) {
-            let Some(row) = segment.source_row(genotypes.row(next)) else {
-                break;
-            };
-            let next = segment.source.extent(row);
-            let near = (span.start..=span.end + GAP_BYTES as u64).contains(&next.start);
-            if !near || next.end > span.start + READ_BYTES as u64 {
-                break;
-            }
-            span.end = span.end.max(next.end);
-        }
-        span
-    }
-}
-
-/// Reads the rows of one source at a time, for all of its samples.
-#[derive(Default)]
-struct Reader {
-    segment: usize,
-    window: Window,
-}
-
-impl Reader {
-    fn bytes<'a>(&'a mut self, place: Place<'a>) -> Result<&'a [u8]> {
-        let source = &place.segment.source;
-        let extent = source.extent(place.row);
-        (self.window).get(&source.bytes, extent, || place.read_ahead())
-    }
-
-    /// The codes of a row of hard calls.
-    fn codes(&mut self, place: Place, words: &mut [u64]) -> Result<()> {
-        let bytes = self.bytes(place)?;
-        bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
-        Ok(())
-    }
-
-    /// The dosages of any row. `words` is room for its codes.
-    fn values<T: Dosage>(&mut self, place: Place, words: &mut [u64], row: &mut [T]) -> Result<()> {
-        let backend = place.genotypes.backend();
-        match place.segment.source.layout {
-            Layout::Calls(_) => {
-                self.codes(place, words)?;
-                decode(words, T::CODES, row);
-            }
-            Layout::Dosages => {
-                let bytes = self.bytes(place)?;
-                backend.run(
-                    #[inline(always)]
-                    |_| {
-                        for (value, &byte) in row.iter_mut().zip(bytes) {
-                            *value = T::from_byte(byte);
-                        }
-                    },
-                );
-            }
-        }
-        Ok(())
-    }
-}
 
 /// A row of dosages, padded with missing ones to whole words of each bit plane.
 #[derive(Default)]
@@ -174,18 +87,7 @@ impl<'a> Rows<'a> {
     }
 
     fn place(&mut self, variant: usize) -> Place<'a> {
-        let genotypes = self.genotypes;
-        let (at, row) = genotypes.locate(variant);
-        if at != self.reader.segment {
-            self.reader.segment = at;
-            self.reader.window.clear();
-        }
-        Place {
-            genotypes,
-            variant,
-            segment: &genotypes.segments[at],
-            row,
-        }
+        self.reader.place(self.genotypes, variant)
     }
 
     /// One row of calls in [`Genotypes::row_words`] words. Samples past the last read as missing.

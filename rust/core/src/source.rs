@@ -6,10 +6,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::formats::records::Records;
 
 pub const BED_MAGIC: [u8; 3] = [0x6c, 0x1b, 0x01];
 
-pub(crate) enum Bytes {
+pub enum Bytes {
     Memory(Vec<u8>),
     /// Read by position and never mapped: memory stays flat, and a file cut short is an error.
     File(PathBuf, File),
@@ -42,6 +43,7 @@ pub(crate) enum Layout {
     Calls(u64),
     /// Rows of a byte a sample.
     Dosages,
+    Records(Records),
 }
 
 pub(crate) struct Source {
@@ -53,7 +55,11 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn has_dosages(&self) -> bool {
-        matches!(self.layout, Layout::Dosages)
+        match &self.layout {
+            Layout::Calls(_) => false,
+            Layout::Dosages => true,
+            Layout::Records(records) => records.has_dosages(),
+        }
     }
 
     /// The bytes that hold a row.
@@ -62,6 +68,7 @@ impl Source {
         let (start, width) = match self.layout {
             Layout::Calls(start) => (start, self.n_samples.div_ceil(4) as u64),
             Layout::Dosages => (0, self.n_samples as u64),
+            Layout::Records(ref records) => return records.table[row].extent(),
         };
         start + row as u64 * width..start + (row as u64 + 1) * width
     }

@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let added = input
         .split(|&byte| byte == 0)
         .filter_map(|text| accepted(merger.add("in", text)));
-    let keep: Vec<bool> = added.map(|last_autosome| last_autosome != 7).collect();
+    let keep: Vec<bool> = added.map(|(last_autosome, _)| last_autosome != 7).collect();
     let (mut bed, mut bim) = (Vec::new(), Vec::new());
     merger
         .finish(&keep, (sink(&mut bed), sink(&mut bim)), &Stop::default())

@@ -7,9 +7,9 @@ use std::sync::Once;
 
 use snpcore_core::formats::Sink;
 use snpcore_core::formats::pileup::Pileup;
-use snpcore_core::formats::variant_calls::{self, Settings};
+use snpcore_core::formats::variant_calls::{self, IN_DOSAGES, Settings};
 use snpcore_core::simd::Backend;
-use snpcore_core::{Result, Stop};
+use snpcore_core::{Genotypes, Result, Stop};
 
 /// Keeps all work on the fuzzer's own thread, where it is fast and repeatable.
 pub fn one_thread() {
@@ -47,29 +47,45 @@ pub fn accepted<T>(result: Result<T>) -> Option<T> {
     result.map_err(message).ok()
 }
 
+/// A file that is read in place must give dosages in range, and the same ones in either order of its rows.
+pub fn check_in_place(genotypes: &Genotypes) {
+    let stop = &Stop::default();
+    let Ok(forward) = genotypes.dosage_bytes(stop) else {
+        return;
+    };
+    let order: Vec<u32> = (0..genotypes.n_variants() as u32).rev().collect();
+    let reversed = genotypes.take_variants(&order).unwrap();
+    let portable = reversed.with_backend(Backend::available().last().unwrap());
+    let (backward, n) = (portable.dosage_bytes(stop).unwrap(), genotypes.n_samples());
+    assert!(forward.chunks(n).eq(backward.chunks(n).rev()));
+    let copies = genotypes.copies(stop).unwrap();
+    assert!((copies.iter()).all(|copies| copies.is_nan() || (0.0..=2.0).contains(copies)));
+    genotypes.packed(stop).unwrap();
+}
+
 pub fn check_variant_calls(input: &[u8]) {
     one_thread();
     let convert = |piece_bytes, backend| {
-        let (mut bed, mut bim) = (Vec::new(), Vec::new());
+        let (mut bed, mut bim, mut dosages) = (Vec::new(), Vec::new(), Vec::new());
         let settings = Settings {
             piece_bytes,
             backend,
-            ..Settings::default()
+            hard_call_threshold: input.len().is_multiple_of(3).then_some(0.1),
         };
-        let sinks = (sink(&mut bed), sink(&mut bim));
-        let (samples, tally) = accepted(variant_calls::convert(
+        let sinks = [sink(&mut bed), sink(&mut bim), sink(&mut dosages)];
+        let (samples, summary) = accepted(variant_calls::convert(
             "in",
             input,
             sinks,
             settings,
             &Stop::default(),
         ))?;
-        assert_eq!(rows(&bim, 6) as u64, tally.variants);
-        assert_eq!(
-            bed.len() as u64,
-            tally.variants * samples.len().div_ceil(4) as u64
-        );
-        Some((samples, tally, bed, bim))
+        let (flags, n) = (&summary.flags, samples.len());
+        let soft = flags.iter().filter(|&flag| flag & IN_DOSAGES != 0).count();
+        assert_eq!(rows(&bim, 6), flags.len());
+        assert_eq!(bed.len(), (flags.len() - soft) * n.div_ceil(4));
+        assert_eq!(dosages.len(), soft * n);
+        Some((samples, summary, bed, bim, dosages))
     };
     let portable = Backend::available().last().unwrap();
     assert_eq!(

@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use snpcore_core::formats::consumer::Merger;
 use snpcore_core::formats::pileup::Pileup;
 use snpcore_core::formats::variant_calls::{self, Settings};
-use snpcore_core::formats::{Sink, names, ped};
+use snpcore_core::formats::{Sink, bgen, names, ped, sites};
+use snpcore_core::source::Bytes;
 use snpcore_core::{Error, Result};
 
 use crate::runtime::{compute, to_py_err};
@@ -46,31 +47,82 @@ fn with_sinks<T>(
     ))
 }
 
+/// The samples, the counts, a byte of flags for each variant, and who is haploid on X.
+type Converted = (Vec<String>, HashMap<&'static str, u64>, Vec<u8>, Vec<bool>);
+
+/// `files` are the .bed, the .bim and the file of dosages.
 #[pyfunction]
 fn convert_vcf(
     py: Python<'_>,
     path: PathBuf,
-    bed: PathBuf,
-    bim: PathBuf,
-    hard_call_threshold: f32,
-) -> PyResult<(Vec<String>, HashMap<&'static str, u64>)> {
+    files: [PathBuf; 3],
+    hard_call_threshold: Option<f32>,
+) -> PyResult<Converted> {
     let settings = Settings {
         hard_call_threshold,
         ..Settings::default()
     };
-    let (samples, tally) = compute(py, |stop| {
-        with_sinks(&bed, &bim, |sinks| {
-            variant_calls::convert(&path.to_string_lossy(), open(&path)?, sinks, settings, stop)
-        })
+    let (samples, summary) = compute(py, |stop| {
+        let mut writers = [append(&files[0])?, append(&files[1])?, append(&files[2])?];
+        let mut paths = files.iter();
+        let sinks = writers.each_mut().map(|writer| Sink {
+            path: paths.next().expect("a path for each file"),
+            writer,
+        });
+        variant_calls::convert(&path.to_string_lossy(), open(&path)?, sinks, settings, stop)
     })?;
+    let tally = summary.tally;
     let counts = [
-        ("variants", tally.variants),
         ("multiallelic", tally.multiallelic),
         ("uncalled", tally.uncalled),
         ("dosages", tally.dosages),
         ("dosages_lost", tally.dosages_lost),
+        ("unreadable", tally.unreadable),
+        ("halves_haploid", tally.halves_haploid),
+        ("halves_lost", tally.halves_lost),
+        ("unread", tally.unread),
     ];
-    Ok((samples, counts.into()))
+    Ok((samples, counts.into(), summary.flags, summary.haploid))
+}
+
+#[pyfunction]
+fn trimmed(reference: &str, alt: &str) -> (i64, String, String) {
+    let (shift, reference, alt) = sites::trimmed(reference.as_bytes(), alt.as_bytes());
+    let text = |bases| String::from_utf8_lossy(bases).into();
+    (shift, text(reference), text(alt))
+}
+
+/// A BGEN file, of which the header has been read.
+#[pyclass(frozen)]
+struct Bgen(Bytes, bgen::Header);
+
+#[pymethods]
+impl Bgen {
+    #[new]
+    fn new(path: PathBuf) -> PyResult<Self> {
+        let bytes = Bytes::open(&path).map_err(to_py_err)?;
+        let header = bgen::Header::read(&bytes).map_err(to_py_err)?;
+        Ok(Self(bytes, header))
+    }
+
+    #[getter]
+    fn flags(&self) -> u32 {
+        self.1.flags
+    }
+
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        (self.1.n_samples, self.1.n_variants)
+    }
+
+    #[getter]
+    fn ids(&self) -> Option<&Vec<String>> {
+        self.1.ids.as_ref()
+    }
+
+    fn sites(&self, py: Python<'_>, starts: Option<Vec<u64>>) -> PyResult<Vec<u8>> {
+        compute(py, |stop| self.1.sites(&self.0, starts.as_deref(), stop))
+    }
 }
 
 #[pyfunction]
@@ -133,7 +185,7 @@ impl ConsumerMerger {
         Ok(Self(Merger::new(Pileup::new(file, &scratch))))
     }
 
-    fn add(&mut self, py: Python<'_>, name: &str, text: &[u8]) -> PyResult<u8> {
+    fn add(&mut self, py: Python<'_>, name: &str, text: &[u8]) -> PyResult<(u8, usize)> {
         compute(py, |_| self.0.add(name, text))
     }
 
@@ -155,5 +207,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(convert_ped, module)?)?;
     module.add_function(wrap_pyfunction!(make_ids_unique, module)?)?;
     module.add_function(wrap_pyfunction!(hard_calls, module)?)?;
+    module.add_function(wrap_pyfunction!(trimmed, module)?)?;
+    module.add("IN_DOSAGES", variant_calls::IN_DOSAGES)?;
+    module.add("UNSCALED", variant_calls::UNSCALED)?;
+    module.add_class::<Bgen>()?;
     module.add_class::<ConsumerMerger>()
 }

@@ -7,9 +7,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use snpcore_core::error::require;
+use snpcore_core::formats::pgen;
+use snpcore_core::formats::records::{Codec, Record};
 use snpcore_core::portable::Contents;
+use snpcore_core::source::Bytes;
 use snpcore_core::store::Reading;
-use snpcore_core::{Genotypes, dosages};
+use snpcore_core::{Error, Genotypes, dosages};
 
 use crate::arrays::{Matrix, Vector, matrix};
 use crate::runtime::{compute, to_py_err};
@@ -43,6 +46,62 @@ impl Store {
             None => Genotypes::from_dosages(n, p, |i, j| dosages[[i, j]]),
         })
         .map(Self)
+    }
+
+    /// `alleles` is the number that the .pvar lists at each site.
+    #[staticmethod]
+    fn open_pgen(
+        py: Python<'_>,
+        path: PathBuf,
+        n_samples: usize,
+        alleles: PyReadonlyArray1<u16>,
+    ) -> PyResult<Self> {
+        let (alleles, index) = (alleles.as_slice()?, path.with_added_extension("pgi"));
+        let outside = || match index.exists() {
+            true => Bytes::open(&index),
+            false => Err(Error::Input(format!(
+                "{}: its index {} must be beside it, and is missing",
+                path.display(),
+                index.display()
+            ))),
+        };
+        compute(py, |_| {
+            match pgen::open(Bytes::open(&path)?, outside, n_samples, alleles)? {
+                Some(genotypes) => Ok(genotypes),
+                None => Genotypes::open_bed(&path, n_samples, alleles.len()),
+            }
+        })
+        .map(Self)
+    }
+
+    /// `table` has a row for each variant, with the fields of a `Record`. `flags` are a BGEN's, or say
+    /// whether a .pgen has dosages.
+    #[staticmethod]
+    fn open_records(
+        path: PathBuf,
+        n_samples: usize,
+        is_bgen: bool,
+        flags: u32,
+        table: PyReadonlyArray2<u64>,
+    ) -> PyResult<Self> {
+        let record = |&[start, length, label, allele, alleles, kind]: &[u64; 6]| Record {
+            start,
+            length: length.try_into().unwrap_or(u32::MAX),
+            label: label as u32,
+            allele: allele as u16,
+            alleles: alleles as u16,
+            kind: kind as u8,
+        };
+        let table = table.as_slice()?.as_chunks().0.iter().map(record).collect();
+        let codec = match is_bgen {
+            true => Codec::Bgen(flags),
+            false => Codec::Pgen {
+                dosages: flags != 0,
+            },
+        };
+        let genotypes = Bytes::open(&path)
+            .and_then(|bytes| Genotypes::from_records(bytes, codec, n_samples, table));
+        genotypes.map(Self).map_err(to_py_err)
     }
 
     #[staticmethod]
@@ -118,6 +177,19 @@ impl Store {
             let opening = match part.contents {
                 Contents::Bed { n_variants } => ("open_bed", path, n, n_variants).into_pyobject(py),
                 Contents::DosageBytes => ("open_dosage_bytes", path, n).into_pyobject(py),
+                Contents::Records(codec, table) => {
+                    let (is_bgen, flags) = match codec {
+                        Codec::Bgen(flags) => (true, flags),
+                        Codec::Pgen { dosages } => (false, dosages.into()),
+                    };
+                    let fields = |row: &Record| {
+                        let (allele, alleles) = (row.allele.into(), row.alleles.into());
+                        let (length, label) = (row.length.into(), row.label.into());
+                        [row.start, length, label, allele, alleles, row.kind.into()]
+                    };
+                    let table = matrix(py, table.iter().flat_map(fields).collect(), 6)?;
+                    ("open_records", path, n, is_bgen, flags, table).into_pyobject(py)
+                }
             };
             let mut steps = vec![("take_variants", part.rows.into_pyarray(py).into_any())];
             steps.extend(

@@ -186,16 +186,21 @@ def read_consumer_files(paths: Sequence[Path]) -> Cohort:
     with scratch_folder() as scratch:
         merger = formats.ConsumerMerger(scratch / "people")
         reach: dict[str, int] = {}
+        spelled_out = 0
         texts = compute.progress(_texts(list(by_id.values())), "reading raw files", len(by_id))
         for (name, file), text in zip(by_id.items(), texts, strict=True):
             try:
                 if isinstance(text, InputError):
                     raise text
-                reach[name] = merger.add(str(file), text)
+                reach[name], indels = merger.add(str(file), text)
+                spelled_out += indels
             except InputError as problem:
                 _leave_out(problem)
         if not reach:
             raise InputError(f"{commonpath([path.absolute() for path in paths])}: no raw file could be read")
+
+        if spelled_out:
+            log.info(f"{spelled_out:,} calls spell out the bases of an indel, as in CCA, and are missing")
 
         # A file that was cut between two lines shows it only by lacking the last chromosomes.
         most_are_whole = 2 * list(reach.values()).count(_LAST_AUTOSOME) >= len(reach)

@@ -19,7 +19,7 @@ from snpcore.io.tables import shown
 log = logging.getLogger("snpcore")
 
 # A column that `joined` leaves for `require_everyone`: a file that lacks the sample.
-_LACKED_BY = "lacked_by"
+LACKED_BY = "lacked_by"
 
 
 def joined(parts: Sequence[Cohort]) -> Cohort:
@@ -36,7 +36,7 @@ def joined(parts: Sequence[Cohort]) -> Cohort:
         views.append(part.genotypes.with_samples(order))
         if (order < 0).any() and not GenomeMap(part.variants).on("Y").all():
             lacking = pl.when(pl.Series(order < 0)).then(pl.lit(str(part.sources[0])))
-            samples = samples.with_columns(pl.coalesce(f"^{_LACKED_BY}$", lacking).alias(_LACKED_BY))
+            samples = samples.with_columns(pl.coalesce(f"^{LACKED_BY}$", lacking).alias(LACKED_BY))
         if HAPLOID in part.samples:
             haploid = pl.Series(part.samples[HAPLOID].to_numpy()[order] & (order >= 0))
             samples = samples.with_columns(pl.any_horizontal(f"^{HAPLOID}$", haploid).alias(HAPLOID))
@@ -60,17 +60,17 @@ def _order(wanted: pl.DataFrame, part: Cohort) -> NDArray[np.int64]:
 
 def require_everyone(cohort: Cohort) -> Cohort:
     """Refuses a cohort of which a file lacks some of the samples that are left."""
-    if _LACKED_BY not in cohort.samples:
+    if LACKED_BY not in cohort.samples:
         return cohort
-    odd = cohort.samples.drop_nulls(_LACKED_BY)
+    odd = cohort.samples.drop_nulls(LACKED_BY)
     if odd.height:
-        path = odd[_LACKED_BY][0]
-        ids = odd.filter(pl.col(_LACKED_BY) == path)["IID"]
+        path = odd[LACKED_BY][0]
+        ids = odd.filter(pl.col(LACKED_BY) == path)["IID"]
         raise InputError(
             f"{path}: it lacks {len(ids):,} samples ({shown(ids, 3)}) of the other files; the files of one "
             "cohort must hold the same samples, so choose those that are in all with --keep or --remove"
         )
-    return replace(cohort, samples=cohort.samples.drop(_LACKED_BY))
+    return replace(cohort, samples=cohort.samples.drop(LACKED_BY))
 
 
 def on_same_people(cohort: Cohort, other: Cohort) -> tuple[Cohort, Cohort]:

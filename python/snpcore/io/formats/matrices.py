@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from snpcore._core import formats
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
-from snpcore.data.genotypes import Genotypes
+from snpcore.data.genotypes import ROUNDING_SLACK, Genotypes, out_of_range
 from snpcore.io.formats import plink
-from snpcore.io.formats.dosages import HardCaller
+from snpcore.io.formats.naming import VARIANT_NAMES
+from snpcore.io.formats.ploidy import unscaled
+from snpcore.io.formats.vcf import report_calls
 from snpcore.io.people import FAMILY_NAMES, ID_NAMES, as_list
 from snpcore.io.phenotypes import STATUS_NAMES
-from snpcore.io.selection import VARIANT_NAMES
 from snpcore.io.tables import Table, is_table, name_key, read_table, shown
 
 _SAMPLE_COLUMNS = {
@@ -32,10 +34,12 @@ _VARIANT_COLUMNS = {
     "a1": ("a1", "alt", "effect allele", "counted"),
     "a2": ("a2", "ref", "other allele"),
 }
+# The most values that are converted at a time.
+_BLOCK_VALUES = 1 << 24
 _PLACE = r"^(?<chrom>[^:]+):(?<pos>\d{1,12})(?:[:_](?<a2>[A-Z]+)[:_/](?<a1>[A-Z]+))?$"
 
 
-def from_matrix(source: Any, threshold: float, pheno_name: str | None, variants: Any, samples: Any) -> Cohort:
+def from_matrix(source: Any, threshold: float | None, pheno_name: Any, variants: Any, samples: Any) -> Cohort:
     """A cohort from copies of A1, samples × variants, with NaN, null or a negative number for a missing call.
 
     A frame's columns are variants, but for ids, sex and status. One that has `chrom` and `pos` among its
@@ -56,10 +60,9 @@ def from_matrix(source: Any, threshold: float, pheno_name: str | None, variants:
     if people.height != values.shape[0] or sites.height != values.shape[1]:
         described = f"{people.height:,} samples and {sites.height:,} variants"
         raise InputError(f"genotypes of shape {values.shape} (samples × variants) do not fit {described}")
-    blocks = _calls(values, threshold, people["IID"], sites["variant_id"])
-    return Cohort(
-        Genotypes.concat([Genotypes.from_dosages(block) for block in blocks]).in_memory(), sites, people
-    )
+    parts = list(_blocks(values, threshold, people["IID"], sites["variant_id"]))
+    genotypes = parts[0] if len(parts) == 1 else Genotypes.concat(parts)
+    return Cohort(genotypes, unscaled(sites) if genotypes.has_dosages else sites, people)
 
 
 def _array(source: Any) -> NDArray[Any]:
@@ -75,14 +78,16 @@ def _array(source: Any) -> NDArray[Any]:
         ) from None
 
 
-def _split_frame(frame: Any, pheno_name: str | None) -> tuple[NDArray[Any], Any, Any]:
+def _split_frame(frame: Any, pheno_name: Any) -> tuple[NDArray[Any], Any, Any]:
     """The numbers as samples × variants, and what describes the variants and the samples."""
     keys = {column: name_key(str(column)) for column in frame.columns}
     by_variant = all(
         set(map(name_key, _VARIANT_COLUMNS[name])) & set(keys.values()) for name in ("chrom", "pos")
     )
     aliases = _VARIANT_COLUMNS if by_variant else _SAMPLE_COLUMNS
-    known = {name_key(alias) for names in [*aliases.values(), as_list(pheno_name), ["cm"]] for alias in names}
+    known = {
+        name_key(alias) for names in [*aliases.values(), _trait_names(pheno_name), ["cm"]] for alias in names
+    }
     is_polars = isinstance(frame, pl.DataFrame)
     numeric = [
         kind.is_numeric() or kind in (pl.Boolean, pl.Null) if is_polars else kind.kind in "biuf"
@@ -122,17 +127,18 @@ def _described(
     return table, {ours: found for ours, names in aliases.items() if (found := table.find(*names))}
 
 
-def _samples(source: Any, count: int, pheno_name: str | None) -> pl.DataFrame:
+def _samples(source: Any, count: int, pheno_name: Any) -> pl.DataFrame:
     numbered = pl.format("sample_{}", pl.int_range(1, pl.len() + 1))
     table, columns = _described(source, count, "sample", _SAMPLE_COLUMNS)
-    if pheno_name is not None:
-        columns["phenotype"] = table.require(pheno_name)
-    if not columns:
+    traits = table.frame.select(*dict.fromkeys(map(table.require, _trait_names(pheno_name))))
+    if not columns and not traits.width:
         table.require("IID")
-    frame = table.frame.select(**columns)
-    return plink.tidy_samples(
-        frame.with_columns(IID=pl.col("IID").fill_null(numbered) if "IID" in frame else numbered)
-    )
+    ids = pl.col(columns.pop("IID")).fill_null(numbered) if "IID" in columns else numbered
+    return plink.tidy_samples(table.frame.select(**columns, IID=ids), traits)
+
+
+def _trait_names(pheno_name: Any) -> list[str]:
+    return [name.strip() for names in as_list(pheno_name) for name in names.split(",")]
 
 
 def _variants(source: Any, count: int) -> pl.DataFrame:
@@ -152,24 +158,25 @@ def _variants(source: Any, count: int) -> pl.DataFrame:
     )
 
 
-def _calls(
-    values: NDArray[Any], threshold: float, people: pl.Series, sites: pl.Series
-) -> Iterator[NDArray[np.int8]]:
-    """Blocks of hard calls, so that a large array is never copied whole."""
-    step, caller = 4 * plink.BLOCK_CALLS // len(values) + 1, HardCaller(threshold)
+def _blocks(
+    values: NDArray[Any], threshold: float | None, people: pl.Series, sites: pl.Series
+) -> Iterator[Genotypes]:
+    """Runs of variants, so that a large array is never copied whole."""
+    step, present, lost = _BLOCK_VALUES // len(values) + 1, 0, 0
     for start in range(0, values.shape[1], step):
         block = values[:, start : start + step]
-        bad = block > 2.05
-        if block.dtype.kind == "f":
-            bad |= (block < -0.05) & (block != np.floor(block))
-        if bad.any():
+        if (bad := out_of_range(block) if block.dtype.kind == "f" else block > 2).any():
             row, column = map(int, np.argwhere(bad)[0])
             raise InputError(
                 f"genotypes: {block[row, column]:g}, for {people[row]} at {sites[start + column]}, is not "
                 "from 0 to 2 copies of an allele; NaN or -1 is a missing call"
             )
-        if block.dtype.kind == "f":
-            yield caller(block)
-        else:
-            yield (np.maximum(block, -1) if block.dtype.kind == "i" else block).astype(np.int8)
-    caller.report("genotypes")
+        if block.dtype.kind != "f":
+            block = (np.maximum(block, -1) if block.dtype.kind == "i" else block).astype(np.int8)
+        elif threshold is not None:
+            dosages = np.ascontiguousarray(block, np.float32)
+            block = formats.hard_calls(dosages.ravel(), threshold).reshape(dosages.shape)
+            given = dosages >= -ROUNDING_SLACK
+            present, lost = present + int(given.sum()), lost + int((given & (block < 0)).sum())
+        yield Genotypes.from_dosages(block)
+    report_calls("genotypes", threshold or 0, lost, present)

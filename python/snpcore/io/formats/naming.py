@@ -9,6 +9,8 @@ from snpcore.base.errors import InputError
 
 log = logging.getLogger("snpcore")
 
+# The names that a column of ids may have.
+VARIANT_NAMES = ("variant id", "rsid", "SNP", "snp id", "ID", "marker", "marker name", "variant")
 # Imputed chunks overlap by a few percent. A second copy of a file makes half of the variants duplicates.
 MAX_SHARED = 0.2
 

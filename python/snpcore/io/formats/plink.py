@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from snpcore._core import formats
 from snpcore.base import compute
@@ -22,8 +21,6 @@ from snpcore.io.tables import Table, open_bytes, read_table
 
 log = logging.getLogger("snpcore")
 
-# The most calls that are unpacked at a time.
-BLOCK_CALLS = 1 << 22
 VARIANT_COLUMNS = ["chrom", "pos", "variant_id", "a1", "a2"]
 FAM_COLUMNS = ["FID", "IID", "father", "mother", "sex", "phenotype"]
 _BIM = {
@@ -76,32 +73,21 @@ def read_ped(ped: Path, map_file: Path) -> Cohort:
     with scratch_folder() as scratch:
         bed = start_bed(scratch / "bed")
         fam, alleles = formats.convert_ped(ped, sites.height, scratch / "people", bed)
-        samples = tidy_samples(_own_table(fam, dict.fromkeys(FAM_COLUMNS, pl.String)))
-        rows = _own_table(alleles, {"site": pl.UInt32, "a1": pl.String, "a2": pl.String})
+        samples = tidy_samples(own_table(fam, dict.fromkeys(FAM_COLUMNS, pl.String)))
+        rows = own_table(alleles, {"site": pl.UInt32, "a1": pl.String, "a2": pl.String})
         report_split(ped, int((rows["site"].unique_counts() > 1).sum()))
         variants = tidy_variants(sites[rows["site"]].hstack(rows))
         return Cohort(Genotypes.open_bed(bed, samples.height, variants.height), variants, samples)
 
 
-def spilled(blocks: Iterable[NDArray[np.int8]], n_samples: int) -> Genotypes:
-    """Genotypes in a temporary .bed, from blocks of samples × variants."""
-    with scratch_folder() as scratch:
-        n_variants = 0
-        with open(bed := start_bed(scratch / "bed"), "ab") as file:
-            for block in blocks:
-                file.write(Genotypes.from_dosages(block).store.packed().data)
-                n_variants += block.shape[1]
-        return Genotypes.open_bed(bed, n_samples, n_variants)
-
-
-def _own_table(source: Path | bytes, schema: dict[str, Any]) -> pl.DataFrame:
+def own_table(source: Path | bytes, schema: dict[str, Any]) -> pl.DataFrame:
     """Tab-separated lines that the core wrote."""
     options: dict[str, Any] = {"separator": "\t", "quote_char": None, "glob": False, "raise_if_empty": False}
     return pl.read_csv(source, has_header=False, schema=schema, encoding="utf8-lossy", **options)
 
 
 def read_own_bim(path: Path) -> pl.DataFrame:
-    return _own_table(path, _BIM).select(VARIANT_COLUMNS)
+    return own_table(path, _BIM).select(VARIANT_COLUMNS)
 
 
 def headless_table(path: Path, widths: Sequence[int], columns: str) -> Table:
@@ -166,10 +152,11 @@ def read_fam(path: Path) -> pl.DataFrame:
     return tidy_samples(pl.DataFrame(dict(zip(FAM_COLUMNS, table.frame, strict=False))))
 
 
-def tidy_samples(fam: pl.DataFrame) -> pl.DataFrame:
+def tidy_samples(fam: pl.DataFrame, traits: pl.DataFrame | None = None) -> pl.DataFrame:
     """`FID IID sex status` from text columns with names among `FAM_COLUMNS`, and no status as yet.
 
-    `father` and `mother`, and the `phenotype` as it was written, follow where they say anything.
+    `father` and `mother`, and the `phenotype` as it was written, follow where they say anything. So do
+    `traits`, columns of text with their own names, as one struct `phenotypes`.
     """
 
     def text(name: str, default: str) -> pl.Expr:
@@ -184,6 +171,8 @@ def tidy_samples(fam: pl.DataFrame) -> pl.DataFrame:
         text("mother", "0"),
         text("phenotype", "-9"),
     )
+    if traits is not None and traits.width:
+        frame = frame.with_columns(traits.to_struct("phenotypes"))
     founders = (frame["father"] == "0").all() and (frame["mother"] == "0").all()
     no_trait = frame["phenotype"].is_in(["-9", "0", "NA"]).all()
     return frame.drop(*["father", "mother"] * founders, *["phenotype"] * no_trait)
@@ -220,6 +209,8 @@ def write_plink_files(cohort: Cohort, bed: Path, bim: Path, fam: Path) -> None:
     """Writes the three files at paths that `snpcore.io.output` gave."""
     if not cohort.variants.height:
         raise InputError("no variants are left to write")
+    if cohort.genotypes.has_dosages:
+        log.warning("a .bed holds no dosages, so each is written as the nearest of 0, 1 and 2 copies")
     with open(bed, "wb") as file:
         cohort.genotypes.write_bed(file)
     for frame, path in ((bim_frame(cohort.variants), bim), (_fam_frame(cohort.samples), fam)):
@@ -232,16 +223,17 @@ def write_plink(
     tables: dict[str, pl.DataFrame] | None = None,
     *,
     inputs: Iterable[Any] = (),
+    by: str = "",
 ) -> list[Path]:
     """Writes `prefix`.bed, .bim and .fam, and `tables` by their suffixes, all or nothing. Returns the paths.
 
     Status is written as PLINK codes it: 2 for a case and 1 for a control. Neither `inputs` nor the cohort's
-    own files are ever replaced.
+    own files are ever replaced, nor those of a command other than `by`.
     """
     tables = tables or {}
     paths = plink_paths(prefix)
     paths += [Path(str(paths[0]).removesuffix(".bed") + suffix) for suffix in tables]
-    with output.files(paths, inputs=[*cohort.sources, *inputs]) as stand_ins:
+    with output.files(paths, inputs=[*cohort.sources, *inputs], by=by) as stand_ins:
         write_plink_files(cohort, *stand_ins[:3])
         for table, path in zip(tables.values(), stand_ins[3:], strict=True):
             output.write_table(table, path)

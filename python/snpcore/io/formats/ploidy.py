@@ -31,28 +31,42 @@ _DIPLOID_MEN = 0.005
 type Mask = NDArray[np.bool_]
 
 
-def with_haploid_men(cohort: Cohort) -> Cohort:
+def unscaled(variants: pl.DataFrame, which: Mask | None = None) -> pl.DataFrame:
+    """Marks variants (default: all) as holding dosages of unknown ploidy."""
+    return variants.with_columns((pl.lit(True) if which is None else pl.Series(which)).alias(UNSCALED))
+
+
+def with_haploid_men(cohort: Cohort, *, last: bool = True) -> Cohort:
     """The cohort with a man's one copy on X read as two, where its dosages showed no ploidy.
 
     Men are those recorded as such, those shown as haploid elsewhere in the file, and those with no dosage
-    above 1 where a woman would have many.
+    above 1 where a woman would have many. Unless this is the `last` look, a later one may still find some.
     """
     if (background := cohort.background) is not None and cohort.selection is not None:
-        return with_haploid_men(background).select(cohort.selection.rows)
+        return with_haploid_men(background, last=last).select(cohort.selection.rows)
     variants, samples, genotypes = cohort.variants, cohort.samples, cohort.genotypes
     if UNSCALED in variants:
         genome = GenomeMap(variants)
         rows = np.flatnonzero(genome.on("X") & variants[UNSCALED].fill_null(False).to_numpy())
+        if HAPLOID in samples:
+            # A file that shows its men as haploid leaves them diploid in the pseudo-autosomal regions.
+            rows = rows[_is_inner(genome.pos[rows])]
         shown = pl.col(HAPLOID) if HAPLOID in samples else pl.lit(False)
         men = samples.select(((pl.col("sex") == 1) | shown).fill_null(False)).to_series().to_numpy()
         if len(rows):
             genotypes = _doubled(genotypes, rows, genome.pos[rows], men)
+    if genotypes is cohort.genotypes and not last:
+        return cohort
     variants, samples = variants.drop(UNSCALED, strict=False), samples.drop(HAPLOID, strict=False)
     return replace(cohort, genotypes=genotypes, variants=variants, samples=samples)
 
 
+def _is_inner(pos: NDArray[np.int64]) -> Mask:
+    return (pos > _INNER_X[0]) & (pos < _INNER_X[1])
+
+
 def _doubled(genotypes: Genotypes, rows: NDArray[np.intp], pos: NDArray[np.int64], men: Mask) -> Genotypes:
-    inner = (pos > _INNER_X[0]) & (pos < _INNER_X[1])
+    inner = _is_inner(pos)
     judged = np.flatnonzero(inner if inner.any() else ~inner)
     judged = judged[:: -(-len(judged) // _SAMPLED_VARIANTS)]
     haploid = _running_to_one(genotypes.take(rows[judged]), pos[judged], men)
@@ -63,9 +77,7 @@ def _doubled(genotypes: Genotypes, rows: NDArray[np.intp], pos: NDArray[np.int64
     first = diploid[diploid <= _INNER_X[0]].max(initial=-1 << 62)
     last = diploid[diploid >= _INNER_X[1]].min(initial=1 << 62)
     rows = rows[(pos > first) & (pos < last)]
-    log.info(
-        f"the dosages of {haploid.sum():,} men run from 0 to 1 at {len(rows):,} variants on X, and are doubled"
-    )
+    log.info(f"X: {haploid.sum():,} men's dosages at {len(rows):,} variants run to 1, and are doubled")
     order = np.arange(genotypes.n_variants)
     order[rows] = genotypes.n_variants + np.arange(len(rows))
     return Genotypes.concat([genotypes, genotypes.take(rows).doubled(haploid)]).take(order)

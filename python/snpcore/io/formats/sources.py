@@ -18,12 +18,12 @@ log = logging.getLogger("snpcore")
 FORMATS: dict[str, tuple[tuple[str, ...], ...]] = {
     "bed": ((".bed",), (".bim", ".bim.gz"), (".fam", ".fam.gz")),
     "pgen": ((".pgen",), (".pvar", ".pvar.zst", ".pvar.gz", ".bim"), (".psam", ".fam")),
+    "bgen": ((".bgen",),),
     "ped": ((".ped", ".ped.gz"), (".map", ".map.gz")),
     "vcf": ((".vcf.gz", ".vcf.bgz", ".vcf", ".bcf", ".bcf.gz"),),
 }
-_SIDE_FILES = (".tbi", ".csi", ".idx", ".log", ".nosex", ".md5")
+_SIDE_FILES = (".tbi", ".csi", ".bgi", ".pgi", ".sample", ".idx", ".log", ".nosex", ".md5")
 _UNREAD = {
-    ".bgen": "plink2 --bgen FILE ref-first --make-pgen",
     ".gen": "plink2 --gen FILE ref-first --make-pgen",
     ".tped": "plink --tfile PREFIX --make-bed",
     ".vcf.zst": "zstd -d",
@@ -58,8 +58,11 @@ def looks_raw(head: bytes) -> bool:
     return _RAW_ROW.search(head.replace(b"\r", b"\n")) is not None
 
 
-def find_filesets(source: PathLike | Sequence[PathLike]) -> list[Fileset]:
-    """The inputs that `source` names, each once, in its order. Consumer files together are one."""
+def find_filesets(source: PathLike | Sequence[PathLike], sample: PathLike | None = None) -> list[Fileset]:
+    """The inputs that `source` names, each once, in its order. Consumer files together are one.
+
+    A BGEN takes `sample`, or else the .sample of its own name, or else the only one that `source` names.
+    """
     typed = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not typed:
         raise InputError("no genotype file was given")
@@ -70,7 +73,17 @@ def find_filesets(source: PathLike | Sequence[PathLike]) -> list[Fileset]:
         return [Fileset("consumer", tuple(dict.fromkeys(people + others)))]
     if people or not found:
         raise _not_genotypes(people[0] if people else Path(typed[0]))
+    listed = [Path(name) for name in map(os.path.expanduser, typed) if name.lower().endswith(".sample")]
+    found = [_with_sample(fileset, sample, listed) for fileset in found]
     return list({os.path.realpath(fileset.paths[0]): fileset for fileset in found}.values())
+
+
+def _with_sample(fileset: Fileset, given: PathLike | None, listed: list[Path]) -> Fileset:
+    if fileset.kind != "bgen":
+        return fileset
+    (bgen,) = fileset.paths
+    own = Path(given).expanduser() if given else _with_ending(str(bgen.with_suffix("")), [".sample"])
+    return Fileset("bgen", (bgen, own) if own else (bgen, *listed) if len(listed) == 1 else (bgen,))
 
 
 def natural_order(path: object) -> list[tuple[int, str]]:
@@ -95,7 +108,7 @@ def _expand(name: str, among_others: bool) -> list[Fileset]:
     matches = matches or sorted(filter(_format_of, glob.glob(f"{name}.*")), key=natural_order)
     if not matches:
         raise InputError(
-            f"{name}: no such file or folder, nor a .bed, .pgen, .ped, .vcf or .bcf with this prefix"
+            f"{name}: no such file or folder, nor a .bed, .pgen, .bgen, .ped, .vcf or .bcf with this prefix"
         )
     return [fileset for match in matches for fileset in _expand(match, True)]
 
@@ -115,6 +128,11 @@ def _with_ending(prefix: str, endings: Iterable[str]) -> Path | None:
 
 
 def _from_file(path: Path) -> Fileset:
+    if path.name.lower().endswith((".bgen.bgi", ".pgen.pgi", ".sample")):
+        main = path.with_suffix(".bgen" if path.suffix.lower() == ".sample" else "")
+        if not main.is_file():
+            raise InputError(f"{path}: {main} must be beside it, and is missing")
+        path = main
     if (named := _format_of(str(path))) is None:
         # A pipe can be read only once, and only VCF and BCF come through one.
         is_vcf = not path.is_file() or _head(path).lstrip(b"\xef\xbb\xbf").startswith(
@@ -182,5 +200,5 @@ def _not_genotypes(path: Path) -> InputError:
         if path.name.lower().endswith(ending):
             return InputError(f"{path}: snpcore does not read {ending} files; convert it with `{command}`")
     return InputError(
-        f"{path}: not a genotype file; snpcore reads VCF, BCF, .bed, .ped, .pgen and consumer raw files"
+        f"{path}: not a genotype file; snpcore reads VCF, BCF, .bed, .ped, .pgen, BGEN and consumer raw files"
     )

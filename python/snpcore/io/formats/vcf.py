@@ -1,6 +1,7 @@
 """VCF and BCF. Nothing here imports NumPy or polars: loading them takes as long as a large conversion."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 from snpcore._core import formats
@@ -8,15 +9,26 @@ from snpcore.base.errors import InputError
 
 log = logging.getLogger("snpcore")
 
-HARD_CALL_THRESHOLD = 0.1
+_REMARKS = {
+    "uncalled": "{:,} variants have none of GT, DS, HDS and GP, so their calls are missing",
+    "unreadable": "{:,} records have a DS, HDS or GP that is no dosage, so their GT is read",
+    "halves_haploid": "{:,} half calls such as 1/. on the sex chromosomes are read as haploid",
+    "halves_lost": "{:,} half calls such as ./1 are missing",
+    "unread": "{:,} reference calls have a depth (DP) of 0, and are missing",
+}
 
 
-def check_threshold(threshold: float) -> None:
-    if not 0 <= threshold <= 0.5:
-        raise InputError(f"--hard-call-threshold must be from 0 to 0.5, not {threshold}")
+@dataclass(frozen=True)
+class Streamed:
+    """What a file held. `flags` has a byte a variant, and `haploid` is empty or has an entry a sample."""
+
+    samples: list[str]
+    flags: bytes
+    haploid: list[bool]
 
 
-def report_dosages(name: object, threshold: float, lost: int, dosages: int) -> None:
+def report_calls(name: object, threshold: float, lost: int, dosages: int) -> None:
+    """States the rule by which dosages became calls, and what it cost."""
     if dosages:
         log.log(
             logging.WARNING if lost else logging.INFO,
@@ -30,16 +42,16 @@ def report_split(name: object, sites: int) -> None:
         log.info(f"{name}: {sites:,} multiallelic sites are split, one variant for each ALT allele")
 
 
-def append_vcf(path: Path, bed: Path, bim: Path, threshold: float) -> tuple[list[str], int]:
-    """Adds the rows of a VCF or BCF to a .bed and a .bim. Returns its samples and its number of variants."""
-    samples, counts = formats.convert_vcf(path, bed, bim, threshold)
+def append_vcf(path: Path, bed: Path, bim: Path, dosages: Path, threshold: float | None) -> Streamed:
+    """Adds the rows of a VCF or BCF to a .bed, a .bim and, without a `threshold`, a file of dosages."""
+    samples, counts, flags, haploid = formats.convert_vcf(path, (bed, bim, dosages), threshold)
     report_split(path, counts["multiallelic"])
-    report_dosages(path, threshold, counts["dosages_lost"], counts["dosages"])
-    if counts["uncalled"]:
-        log.warning(
-            f"{path}: {counts['uncalled']:,} variants have neither GT nor DS, so their calls are missing"
-        )
-    return samples, counts["variants"]
+    if threshold is not None:
+        report_calls(path, threshold, counts["dosages_lost"], counts["dosages"])
+    for name, remark in _REMARKS.items():
+        if counts[name]:
+            log.warning(f"{path}: {remark.format(counts[name])}")
+    return Streamed(samples, flags, haploid)
 
 
 def no_variants(path: object) -> InputError:

@@ -2,8 +2,11 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::calls::{MISSING, NO_CALL, POLYPLOID, Rows, Site, UNUSUAL, code, pair};
+use super::calls::{MISSING, NO_CALL, POLYPLOID, Rows, UNUSUAL, code, pair};
+use super::fields::{Fields, KEYS, Key, add_record};
 use super::pipeline::Records;
+use super::records::{Unread, damaged};
+use super::sites::Site;
 use super::stream::cut_off;
 use super::vcf::sample_names;
 use super::{Fault, digits, shown};
@@ -18,12 +21,14 @@ const INT16: u8 = 2;
 const INT32: u8 = 3;
 const FLOAT: u8 = 5;
 const CHAR: u8 = 7;
+/// The NaN that follows the last of a sample's floats.
+const FLOAT_PADDING: u32 = 0x7f80_0002;
 
 pub struct Bcf {
     pub samples: Vec<String>,
     contigs: HashMap<i64, Vec<u8>>,
-    gt: Option<i64>,
-    ds: Option<i64>,
+    /// The number of each of [`KEYS`].
+    keys: [Option<i64>; KEYS.len()],
     backend: Backend,
 }
 
@@ -45,12 +50,10 @@ impl Bcf {
         let mut keys: HashMap<&[u8], i64> = [(&b"PASS"[..], 0)].into_iter().collect();
         for line in header.split(|&byte| byte == b'\n' || byte == 0) {
             if line.starts_with(b"#CHROM") {
-                let (gt, ds) = (keys.get(&b"GT"[..]).copied(), keys.get(&b"DS"[..]).copied());
                 return Ok(Self {
                     samples: sample_names(line)?,
                     contigs,
-                    gt,
-                    ds,
+                    keys: KEYS.map(|key| keys.get(key).copied()),
                     backend,
                 });
             }
@@ -82,8 +85,8 @@ impl Bcf {
     #[inline(always)]
     fn parse_record(
         &self,
-        mut shared: Bytes,
-        mut own: Bytes,
+        mut shared: Unread,
+        mut own: Unread,
         rows: &mut Rows,
     ) -> Result<(), Fault> {
         let [contig, pos, _, _, sizes, counts] = shared.words()?;
@@ -105,51 +108,119 @@ impl Bcf {
         if alts.is_empty() {
             alts.push(b".");
         }
-        let n_alts = alts.len();
-        rows.begin(&Site {
+        let site = Site {
             chrom,
             pos: i64::from(pos as i32) + 1,
             id,
             reference,
             alts,
-        })?;
-
-        let (mut gt, mut ds) = (None, None);
+        };
+        let mut record = Record {
+            samples: &self.samples,
+            fields: [None; KEYS.len()],
+        };
         for _ in 0..n_fields {
             let (key, values) = (Some(own.integer()?), own.values(n_samples)?);
-            if key == self.gt && values.count > 0 {
-                gt = Some(values);
-            } else if key == self.ds && values.count > 0 {
-                ds = Some(values);
+            if let Some(at) = self.keys.iter().position(|&known| known == key) {
+                record.fields[at] = Some(values).filter(|values| values.count > 0);
             }
         }
-        if let Some(gt) = gt {
-            let plain = (gt.kind, gt.count, n_alts) == (INT8, 2, 1)
-                && plain_codes(gt.bytes, &mut rows.codes);
-            if plain && (ds.is_none() || rows.codes.iter().any(|&code| code != MISSING)) {
-                rows.add_codes();
-                return Ok(());
-            }
-            match gt.kind {
-                INT8 => self.read_pairs::<1>(gt, n_alts, rows),
-                INT16 => self.read_pairs::<2>(gt, n_alts, rows),
-                INT32 => self.read_pairs::<4>(gt, n_alts, rows),
-                _ => Err(damaged("its GT field is not whole numbers")),
-            }?;
-            if ds.is_none() || rows.any_pair_called() {
-                rows.add_pairs(n_alts);
-                return Ok(());
-            }
-        }
-        match ds {
-            Some(ds) => read_dosages(ds, n_alts, rows)?,
-            None => rows.add_uncalled(n_alts),
-        }
-        Ok(())
+        add_record(&site, &record, rows)
+    }
+}
+
+/// The samples' values under each of [`KEYS`].
+struct Record<'a> {
+    samples: &'a [String],
+    fields: [Option<Values<'a>>; KEYS.len()],
+}
+
+impl Fields for Record<'_> {
+    #[inline(always)]
+    fn has(&self, key: Key) -> bool {
+        self.fields[key as usize].is_some()
     }
 
     #[inline(always)]
-    fn read_pairs<const WIDTH: usize>(
+    fn plain_codes(&self, codes: &mut [u8]) -> bool {
+        match self.fields[Key::Gt as usize] {
+            Some(gt) if (gt.kind, gt.count) == (INT8, 2) => plain_codes(gt.bytes, codes),
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    fn read_pairs(&self, n_alts: usize, rows: &mut Rows) -> Result<(), Fault> {
+        match self.fields[Key::Gt as usize] {
+            Some(gt) if gt.kind == INT8 => self.pairs_of::<1>(gt, n_alts, rows),
+            Some(gt) if gt.kind == INT16 => self.pairs_of::<2>(gt, n_alts, rows),
+            Some(gt) if gt.kind == INT32 => self.pairs_of::<4>(gt, n_alts, rows),
+            _ => Err(damaged("its GT field is not whole numbers")),
+        }
+    }
+
+    fn may_lack_reads(&self) -> bool {
+        self.fields[Key::Dp as usize].is_some_and(|dp| match dp.kind {
+            INT16 => dp.bytes.as_chunks().0.contains(&[0, 0]),
+            _ => dp.bytes.contains(&0),
+        })
+    }
+
+    #[inline(always)]
+    fn read_numbers(
+        &self,
+        key: Key,
+        mut visit: impl FnMut(usize, &[f32]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let Some(field) = self.fields[key as usize] else {
+            return Ok(());
+        };
+        let size = field.bytes.len() / self.samples.len();
+        let (width, mut values) = (size / field.count, Vec::new());
+        for (sample, own) in field.bytes.chunks_exact(size).enumerate() {
+            values.clear();
+            match field.kind {
+                FLOAT => {
+                    let words = own
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|&word| u32::from_le_bytes(word));
+                    values.extend(
+                        words
+                            .take_while(|&word| word != FLOAT_PADDING)
+                            .map(f32::from_bits),
+                    );
+                }
+                CHAR => return Err("its dosages are text, and not numbers".into()),
+                _ => {
+                    let missing = -1i64 << (8 * width - 1);
+                    let whole = own
+                        .chunks(width)
+                        .map(signed)
+                        .take_while(|&value| value != missing + 1);
+                    values.extend(whole.map(|value| {
+                        if value == missing {
+                            f32::NAN
+                        } else {
+                            value as f32
+                        }
+                    }));
+                }
+            }
+            visit(sample, &values).map_err(|cause| self.fault(sample, cause))?;
+        }
+        Ok(())
+    }
+}
+
+impl Record<'_> {
+    fn fault(&self, sample: usize, cause: Fault) -> Fault {
+        format!("sample {} {cause}", shown(self.samples[sample].as_bytes()))
+    }
+
+    #[inline(always)]
+    fn pairs_of<const WIDTH: usize>(
         &self,
         gt: Values,
         n_alts: usize,
@@ -158,63 +229,52 @@ impl Bcf {
         // The lowest value means missing. The next pads a short call, and is no allele at all.
         let padding = (-1i64 << (8 * WIDTH - 1)) + 1;
         let calls = gt.bytes.as_chunks::<WIDTH>().0.chunks_exact(gt.count);
-        for ((call, slot), name) in calls.zip(&mut rows.pairs).zip(&self.samples) {
+        for (sample, (call, slot)) in calls.zip(&mut rows.pairs).enumerate() {
             let values = call
                 .iter()
                 .map(|value| signed(value))
                 .take_while(|&value| value != padding);
             let mut alleles = values.map(|value| (value >= 2).then(|| (value >> 1) as u64 - 1));
             let first = alleles.next().flatten();
-            let second = alleles.next().unwrap_or(first);
+            let second = alleles.next();
             let called = match alleles.next() {
-                None => pair([first, second], n_alts),
-                Some(third) if first.or(second).or(third).is_none() => Ok(NO_CALL),
+                None => pair(first, second, n_alts),
+                Some(third) if first.or(second.flatten()).or(third).is_none() => Ok(NO_CALL),
                 Some(_) => Err(POLYPLOID.into()),
             };
-            *slot = called.map_err(|cause| format!("sample {} {cause}", shown(name.as_bytes())))?;
+            *slot = called.map_err(|cause| self.fault(sample, cause))?;
         }
         Ok(())
     }
 }
 
-/// Fills `codes` if every call is diploid, with alleles that are missing, REF or the first ALT.
+/// Fills `codes` if every call is diploid, and missing or of REF and the first ALT.
 #[inline(always)]
 fn plain_codes(calls: &[u8], codes: &mut [u8]) -> bool {
     for (slot, &call) in codes.iter_mut().zip(calls.as_chunks::<2>().0) {
         // Each is 0 for missing, 1 for REF and 2 for ALT, once the phase bit is gone.
         let both = u16::from_le_bytes(call) >> 1 & 0x7f7f;
         let (a, b) = (both as u8, (both >> 8) as u8);
-        let called = if a.min(b) == 0 {
+        let called = if a.max(b) == 0 {
             MISSING
         } else {
             code((a + b).wrapping_sub(2))
         };
-        *slot = if a.max(b) > 2 { UNUSUAL } else { called };
+        *slot = if a.max(b) > 2 || (a == 0) != (b == 0) {
+            UNUSUAL
+        } else {
+            called
+        };
     }
     codes.iter().fold(0, |all, code| all | code) & UNUSUAL == 0
 }
 
-fn read_dosages(ds: Values, n_alts: usize, rows: &mut Rows) -> Result<(), Fault> {
-    if ds.kind != FLOAT || ds.count != n_alts {
-        return Err("its DS field is not one floating-point dosage for each ALT".into());
-    }
-    rows.clear_dosages(n_alts);
-    let values = ds.bytes.as_chunks().0;
-    // BCF's marks for missing and for padding are both NaNs.
-    for (alt, slots) in rows.dosages.chunks_mut(values.len() / n_alts).enumerate() {
-        for (slot, &value) in slots.iter_mut().zip(values[alt..].iter().step_by(n_alts)) {
-            *slot = f32::from_le_bytes(value);
-        }
-    }
-    rows.add_dosages()
-}
-
 /// The shared part and the samples' part of the record that starts `bytes`, if it is whole.
-fn record(bytes: &[u8]) -> Option<(Bytes<'_>, Bytes<'_>)> {
+fn record(bytes: &[u8]) -> Option<(Unread<'_>, Unread<'_>)> {
     let (sizes, rest) = bytes.split_first_chunk::<8>()?;
     let sizes = u64::from_le_bytes(*sizes);
     let (shared, rest) = rest.split_at_checked(sizes as u32 as usize)?;
-    Some((Bytes(shared), Bytes(rest.get(..(sizes >> 32) as usize)?)))
+    Some((Unread(shared), Unread(rest.get(..(sizes >> 32) as usize)?)))
 }
 
 impl Records for Bcf {
@@ -238,16 +298,12 @@ impl Records for Bcf {
                     let (shared, own) = record(bytes).ok_or_else(|| cut_off("in this record"))?;
                     bytes = &bytes[8 + shared.0.len() + own.0.len()..];
                     self.parse_record(shared, own, rows)?;
-                    rows.tally.records += 1;
+                    rows.tally().records += 1;
                 }
                 Ok(())
             },
         )
     }
-}
-
-fn damaged(how: &str) -> Fault {
-    format!("the record is damaged: {how}")
 }
 
 /// A little-endian signed integer of 1, 2 or 4 bytes.
@@ -269,16 +325,7 @@ struct Values<'a> {
     bytes: &'a [u8],
 }
 
-/// The unread part of a record.
-struct Bytes<'a>(&'a [u8]);
-
-impl<'a> Bytes<'a> {
-    fn take(&mut self, size: usize) -> Result<&'a [u8], Fault> {
-        self.0
-            .split_off(..size)
-            .ok_or_else(|| damaged("a field runs past its end"))
-    }
-
+impl<'a> Unread<'a> {
     fn words<const N: usize>(&mut self) -> Result<[u32; N], Fault> {
         let words = self.take(4 * N)?.as_chunks().0;
         Ok(std::array::from_fn(|at| u32::from_le_bytes(words[at])))

@@ -6,8 +6,8 @@
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::calls::bim_line;
 use super::pileup::{Column, Pileup, Scratch, Tile, call};
+use super::sites::bim_line;
 use super::{Fault, Sink, digits, shown, without_bom};
 use crate::{Error, Result, Stop};
 
@@ -32,6 +32,8 @@ struct Row<'a> {
     chrom: u8,
     pos: u32,
     call: u8,
+    /// The genotype is an indel's bases, which do not say where one allele ends.
+    spelled_out: bool,
 }
 
 impl Row<'_> {
@@ -97,10 +99,17 @@ fn parse_line(line: &[u8], ended: bool) -> std::result::Result<Option<Row<'_>>, 
     {
         return Ok(None);
     }
+    let is_bases = |word: &[u8]| word.iter().all(|base| b"ACGT".contains(base));
+    let spelled_out = ended
+        && more.is_empty()
+        && (first.len() + second.len() > 2)
+        && is_bases(first)
+        && is_bases(second);
     let letters = match (first, second, more) {
         (&[a, b], [], []) | (&[a], &[b], []) => Some((a, b)),
         (b"---", [], []) => Some((b'-', b'-')),
         (&[a], [], []) => Some((a, a)),
+        _ if spelled_out => Some((b'-', b'-')),
         _ => None,
     };
     let row = || {
@@ -116,6 +125,7 @@ fn parse_line(line: &[u8], ended: bool) -> std::result::Result<Option<Row<'_>>, 
             chrom: chromosome(chrom)?,
             pos,
             call,
+            spelled_out,
         })
     };
     match row() {
@@ -168,9 +178,10 @@ impl<S: Scratch> Merger<S> {
         }
     }
 
-    /// Adds the person whose file holds `text`, and returns their highest autosome.
+    /// Adds the person whose file holds `text`, and returns their highest autosome and their number of
+    /// spelled-out indels, which are missing calls.
     /// A broken file is an input error, and changes nothing.
-    pub fn add(&mut self, name: &str, text: &[u8]) -> Result<u8> {
+    pub fn add(&mut self, name: &str, text: &[u8]) -> Result<(u8, usize)> {
         let rows = parse(text).map_err(|cause| Error::Input(format!("{name}, {cause}")))?;
         let (mut calls, mut next) = (vec![0; self.sites.len()], 0);
         for row in &rows {
@@ -184,12 +195,9 @@ impl<S: Scratch> Merger<S> {
             };
         }
         self.pileup.add(&calls)?;
-        Ok(rows
-            .iter()
-            .map(|row| row.chrom)
-            .filter(|&chrom| chrom < X)
-            .max()
-            .unwrap_or(0))
+        let autosomes = rows.iter().map(|row| row.chrom).filter(|&chrom| chrom < X);
+        let spelled_out = rows.iter().filter(|row| row.spelled_out).count();
+        Ok((autosomes.max().unwrap_or(0), spelled_out))
     }
 
     /// The number of `row`'s site. Files of one chip have one order, so it is usually `guess`.

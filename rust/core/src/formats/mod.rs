@@ -1,12 +1,18 @@
-//! Readers of genotype files. Each turns its input into the rows of a PLINK .bed, in bounded memory.
+//! Readers of genotype files. BGEN and .pgen are decoded where they lie. The others become rows of a
+//! PLINK .bed, and of dosages, in bounded memory.
 
 mod bcf;
+pub mod bgen;
 mod calls;
 pub mod consumer;
+mod fields;
 pub mod names;
 pub mod ped;
+pub mod pgen;
 pub mod pileup;
 mod pipeline;
+pub mod records;
+pub mod sites;
 mod stream;
 pub mod variant_calls;
 mod vcf;

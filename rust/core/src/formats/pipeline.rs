@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::calls::{Rows, Tally};
+use super::calls::{Output, Rows, Summary};
 use super::stream::{Piece, Stream};
 use super::{Fault, MAX_RECORD_BYTES, Sink};
 use crate::{Error, Result, Stop};
@@ -35,32 +35,33 @@ struct HandOver {
 
 /// The outcome of one piece.
 struct Parsed {
-    bed: Vec<u8>,
-    bim: Vec<u8>,
-    tally: Tally,
+    rows: Output,
     fault: Option<Fault>,
 }
 
-struct Writing<'a, 'b> {
-    bed: Sink<'a>,
-    bim: Sink<'b>,
+struct Writing<'a> {
+    sinks: [Sink<'a>; 3],
     next: u64,
     early: BTreeMap<u64, Parsed>,
-    tally: Tally,
+    summary: Summary,
     error: Option<Error>,
 }
 
-impl Writing<'_, '_> {
+impl Writing<'_> {
     /// Writes every piece whose turn has come, so the first fault in the file is the one reported.
     fn catch_up(&mut self, name: &str, records: &impl Records) -> Result<()> {
         while let Some(piece) = self.early.remove(&self.next) {
-            self.tally.add(&piece.tally);
+            self.summary.add(&piece.rows.summary);
             if let Some(cause) = piece.fault {
-                let place = records.place(self.tally.records);
+                let place = records.place(self.summary.tally.records);
                 return Err(Error::Input(format!("{name}, {place}: {cause}")));
             }
-            self.bed.write(&piece.bed)?;
-            self.bim.write(&piece.bim)?;
+            let Output {
+                bed, bim, dosages, ..
+            } = &piece.rows;
+            for (sink, bytes) in self.sinks.iter_mut().zip([bed, bim, dosages]) {
+                sink.write(bytes)?;
+            }
             self.next += 1;
         }
         Ok(())
@@ -77,9 +78,9 @@ pub fn run(
     (stream, carry): (Stream, Vec<u8>),
     records: &impl Records,
     blank: &Rows,
-    (bed, bim): (Sink, Sink),
+    sinks: [Sink; 3],
     stop: &Stop,
-) -> Result<Tally> {
+) -> Result<Summary> {
     let reading = Mutex::new(Reading {
         stream,
         next: 0,
@@ -87,11 +88,10 @@ pub fn run(
     });
     let (hand_over, handed) = (Mutex::new(HandOver { turn: 0, carry }), Condvar::new());
     let writing = Mutex::new(Writing {
-        bed,
-        bim,
+        sinks,
         next: 0,
         early: BTreeMap::new(),
-        tally: Tally::default(),
+        summary: Summary::default(),
         error: None,
     });
 
@@ -131,17 +131,9 @@ pub fn run(
 
             let fault = records.parse(piece.bytes(), &mut rows).err().or(broken);
             let mut failed = fault.is_some();
-            let (bed, bim, tally) = rows.take();
+            let rows = rows.take();
             let mut output = lock(&writing);
-            output.early.insert(
-                number,
-                Parsed {
-                    bed,
-                    bim,
-                    tally,
-                    fault,
-                },
-            );
+            output.early.insert(number, Parsed { rows, fault });
             if output.error.is_none() {
                 output.error = output.catch_up(name, records).err();
             }
@@ -161,5 +153,5 @@ pub fn run(
 
     stop.check()?;
     let output = writing.into_inner().unwrap_or_else(PoisonError::into_inner);
-    output.error.map_or(Ok(output.tally), Err)
+    output.error.map_or(Ok(output.summary), Err)
 }

@@ -6,7 +6,7 @@ use memchr::memchr;
 
 use super::bcf::{self, Bcf};
 use super::calls::Rows;
-pub use super::calls::{Tally, hard_call};
+pub use super::calls::{IN_DOSAGES, Summary, UNSCALED, hard_call};
 use super::stream::{Piece, Stream, cut_off};
 use super::vcf::{Vcf, sample_names};
 use super::{Fault, MAX_RECORD_BYTES, Sink, pipeline, shown, without_bom};
@@ -15,8 +15,8 @@ use crate::{Error, Result, Stop};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// A dosage farther than this from 0, 1 and 2 is a missing call.
-    pub hard_call_threshold: f32,
+    /// With it, GT comes before dosages, and a dosage farther than this from 0, 1 and 2 is a missing call.
+    pub hard_call_threshold: Option<f32>,
     /// How much text a thread takes at a time. It should fit a core's own cache.
     pub piece_bytes: usize,
     pub backend: Backend,
@@ -25,21 +25,22 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            hard_call_threshold: 0.1,
+            hard_call_threshold: None,
             piece_bytes: 1 << 19,
             backend: Backend::best(),
         }
     }
 }
 
-/// Writes the .bed rows and .bim lines of `input`, and returns its samples. `name` is for messages.
+/// Writes the .bed rows, .bim lines and dosage rows of `input`, and returns its samples.
+/// `name` is for messages.
 pub fn convert(
     name: &str,
     input: impl Read + Send,
-    sinks: (Sink, Sink),
+    sinks: [Sink; 3],
     settings: Settings,
     stop: &Stop,
-) -> Result<(Vec<String>, Tally)> {
+) -> Result<(Vec<String>, Summary)> {
     let mut head = Head {
         stream: Stream::new(input, settings.piece_bytes),
         piece: Piece::default(),
@@ -53,26 +54,27 @@ pub fn convert(
 
     head.need(bcf::PREFIX_BYTES)
         .map_err(|cause| at("header", cause))?;
-    let (samples, tally) = if head.bytes.starts_with(bcf::MAGIC) {
+    let (samples, summary) = if head.bytes.starts_with(bcf::MAGIC) {
         let bcf = head
             .bcf(settings.backend)
             .map_err(|cause| at("header", cause))?;
-        let tally = pipeline::run(name, head.rest(), &bcf, &blank(&bcf.samples), sinks, stop)?;
-        (bcf.samples, tally)
+        let summary = pipeline::run(name, head.rest(), &bcf, &blank(&bcf.samples), sinks, stop)?;
+        (bcf.samples, summary)
     } else {
         let vcf = head.vcf(settings.backend, stop);
         stop.check()?;
         let vcf = vcf.map_err(|cause| at(&format!("line {}", head.lines), cause))?;
-        let tally = pipeline::run(name, head.rest(), &vcf, &blank(&vcf.samples), sinks, stop)?;
-        (vcf.samples, tally)
+        let summary = pipeline::run(name, head.rest(), &vcf, &blank(&vcf.samples), sinks, stop)?;
+        (vcf.samples, summary)
     };
+    let tally = summary.tally;
     if tally.variants > 0 && tally.uncalled == tally.variants {
         return Err(at(
             "FORMAT column",
-            "no record has genotypes (GT) or dosages (DS)".into(),
+            "no record has genotypes (GT) or dosages (DS, HDS or GP)".into(),
         ));
     }
-    Ok((samples, tally))
+    Ok((samples, summary))
 }
 
 /// The start of a file, read until its header ends. The first `used` of `bytes` are dealt with.
@@ -178,23 +180,15 @@ mod tests {
         1\t6\tw\tA\tG,T\t.\t.\t.\tDP:GT\t9:1/2\t9:2\t9\n";
 
     fn bed(input: &[u8], piece_bytes: usize, backend: Backend) -> Result<Vec<u8>> {
-        let (mut bed, path) = (Vec::new(), Path::new("out"));
-        let sinks = (
-            Sink {
-                path,
-                writer: &mut bed,
-            },
-            Sink {
-                path,
-                writer: &mut Vec::new(),
-            },
-        );
+        let (mut files, path) = ([const { Vec::new() }; 3], Path::new("out"));
+        let sinks = files.each_mut().map(|writer| Sink { path, writer });
         let settings = Settings {
             piece_bytes,
             backend,
             ..Settings::default()
         };
         convert("in.vcf", input, sinks, settings, &Stop::default())?;
+        let [bed, ..] = files;
         Ok(bed)
     }
 

@@ -1,9 +1,11 @@
 //! VCF text. Of the header only the `#CHROM` line is read, so odd meta lines do no harm.
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use super::calls::{MISSING, NO_CALL, POLYPLOID, Pair, Rows, Site, UNUSUAL, pair};
+use super::calls::{MISSING, NO_CALL, POLYPLOID, Pair, Rows, UNUSUAL, pair};
+use super::fields::{Fields, KEYS, Key, add_record};
 use super::pipeline::Records;
+use super::sites::Site;
 use super::stream::cut_off;
 use super::{Fault, digits, shown};
 use crate::simd::Backend;
@@ -59,7 +61,7 @@ impl Records for Vcf {
                         self.check_last_line(line)?;
                     }
                     self.parse_line(line, rows)?;
-                    rows.tally.records += 1;
+                    rows.tally().records += 1;
                     bytes = end.map_or(&[], |end| &bytes[end + 1..]);
                 }
                 Ok(())
@@ -119,45 +121,19 @@ impl Vcf {
             reference,
             alts,
         };
-        rows.begin(&site)?;
-        let n_alts = site.alts.len();
-
-        if format == b"GT" && n_alts == 1 && plain_codes(calls, &mut rows.codes) {
-            rows.add_codes();
-            return Ok(());
-        }
-        let key = |name: &[u8]| {
-            format
-                .split(|&byte| byte == b':')
-                .position(|key| key == name)
-        };
-        let (gt, ds) = (key(b"GT"), key(b"DS"));
-        if let Some(gt) = gt {
-            self.each_sample(
-                calls,
-                #[inline(always)]
-                |sample, field| {
-                    rows.pairs[sample] = genotype(subfield(field, gt), n_alts)?;
-                    Ok(())
-                },
-            )?;
-            if ds.is_none() || rows.any_pair_called() {
-                rows.add_pairs(n_alts);
-                return Ok(());
+        let mut places = [None; KEYS.len()];
+        for (place, name) in format.split(|&byte| byte == b':').enumerate() {
+            if let Some(key) = KEYS.iter().position(|&key| key == name) {
+                places[key].get_or_insert(place);
             }
         }
-        let Some(ds) = ds else {
-            rows.add_uncalled(n_alts);
-            return self.each_sample(calls, |_, _| Ok(()));
+        let line = Line {
+            vcf: self,
+            calls,
+            only_calls: format == b"GT",
+            places,
         };
-        rows.clear_dosages(n_alts);
-        self.each_sample(calls, |sample, field| {
-            let slots = rows.dosages[sample..]
-                .iter_mut()
-                .step_by(self.samples.len());
-            read_dosages(up_to_colon(subfield(field, ds)), slots)
-        })?;
-        rows.add_dosages()
+        add_record(&site, &line, rows)
     }
 
     /// Gives `visit` each sample's field, and checks that there is one for each.
@@ -188,6 +164,70 @@ impl Vcf {
         } else {
             Ok(())
         }
+    }
+}
+
+/// The samples' fields on one line, and the place in them of each of [`KEYS`].
+struct Line<'a> {
+    vcf: &'a Vcf,
+    calls: &'a [u8],
+    only_calls: bool,
+    places: [Option<usize>; KEYS.len()],
+}
+
+impl Fields for Line<'_> {
+    #[inline(always)]
+    fn has(&self, key: Key) -> bool {
+        self.places[key as usize].is_some()
+    }
+
+    #[inline(always)]
+    fn plain_codes(&self, codes: &mut [u8]) -> bool {
+        self.only_calls && plain_codes(self.calls, codes)
+    }
+
+    #[inline(always)]
+    fn read_pairs(&self, n_alts: usize, rows: &mut Rows) -> Result<(), Fault> {
+        let place = self.places[Key::Gt as usize].unwrap_or(0);
+        self.vcf.each_sample(
+            self.calls,
+            #[inline(always)]
+            |sample, field| {
+                rows.pairs[sample] = genotype(subfield(field, place), n_alts)?;
+                Ok(())
+            },
+        )
+    }
+
+    fn may_lack_reads(&self) -> bool {
+        let found = |text: &[u8]| memmem::find(self.calls, text).is_some();
+        let first = self.places[Key::Dp as usize] == Some(0);
+        first || self.calls.ends_with(b":0") || found(b":0:") || found(b":0\t")
+    }
+
+    #[inline(always)]
+    fn read_numbers(
+        &self,
+        key: Key,
+        mut visit: impl FnMut(usize, &[f32]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let (place, mut values) = (self.places[key as usize].unwrap_or(usize::MAX), Vec::new());
+        self.vcf.each_sample(
+            self.calls,
+            #[inline(always)]
+            |sample, field| {
+                let text = subfield(field, place);
+                if let Some((value, [] | [b':', ..])) = short_decimal(text) {
+                    return visit(sample, &[value]);
+                }
+                values.clear();
+                for part in up_to_colon(text).split(|&byte| byte == b',') {
+                    let fault = || format!("has {}, which is not a number", shown(part));
+                    values.push(decimal(part).ok_or_else(fault)?);
+                }
+                visit(sample, &values)
+            },
+        )
     }
 }
 
@@ -325,38 +365,34 @@ fn any_genotype(text: &[u8], n_alts: usize) -> Result<Pair, Fault> {
     if count > 2 && called {
         return Err(POLYPLOID.into());
     }
-    pair(alleles, n_alts)
+    pair(alleles[0], (count > 1).then_some(alleles[1]), n_alts)
 }
 
+/// A number such as 0.125 or 2 at the start of `text`, and what follows it.
 #[inline(always)]
-fn read_dosages<'a>(
-    text: &[u8],
-    mut slots: impl Iterator<Item = &'a mut f32>,
-) -> Result<(), Fault> {
-    let fault = || format!("has {}, which is not one dosage for each ALT", shown(text));
-    if text == b"." {
-        return Ok(());
-    }
-    for part in text.split(|&byte| byte == b',') {
-        let slot = slots.next().ok_or_else(fault)?;
-        if part != b"." {
-            *slot = decimal(part).ok_or_else(fault)?;
+fn short_decimal(text: &[u8]) -> Option<(f32, &[u8])> {
+    let [unit @ b'0'..=b'9', rest @ ..] = text else {
+        return None;
+    };
+    let (mut value, mut scale, mut rest) = (i32::from(unit - b'0'), 1, rest);
+    if let [b'.', fraction @ ..] = rest {
+        rest = fraction;
+        // Up to seven digits are exact, so the one division rounds as the general parser does.
+        while let [digit @ b'0'..=b'9', more @ ..] = rest
+            && scale < 1_000_000
+        {
+            (value, scale, rest) = (10 * value + i32::from(digit - b'0'), 10 * scale, more);
         }
     }
-    slots.next().map_or(Ok(()), |_| Err(fault()))
+    Some((value as f32 / scale as f32, rest))
 }
 
+/// Any number, or NaN for a missing one.
 #[inline(always)]
 fn decimal(text: &[u8]) -> Option<f32> {
-    const TENS: [f32; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
-    // Up to seven digits are exact, so the one division rounds as the general parser does.
-    if let [unit @ b'0'..=b'9', b'.', rest @ ..] = text
-        && let Some((fraction, &ten)) = digits(rest).zip(TENS.get(rest.len()))
-    {
-        return Some((f32::from(unit - b'0') * ten + fraction as f32) / ten);
-    }
-    match text {
-        [unit @ b'0'..=b'9'] => Some(f32::from(unit - b'0')),
+    match (short_decimal(text), text) {
+        (Some((value, [])), _) => Some(value),
+        (_, b"." | b"") => Some(f32::NAN),
         _ => str::from_utf8(text).ok()?.parse().ok(),
     }
 }
