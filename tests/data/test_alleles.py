@@ -234,3 +234,34 @@ def test_a_small_model_in_a_large_cohort_and_in_one_without_it():
     assert align_model(variants[:0], [], cohort).row.size == 0
     with pytest.raises(InputError, match="hold 0%"):
         align_model(variants[550:], np.ones(50), cohort)
+
+
+def test_padded_alleles_match_their_plain_form():
+    ours = frame("1 5 a CTT C", "1 5 b C CTT", "1 21 c T G")
+    theirs = frame("1 5 x C CTT", "1 5 y CTTTT CTT", "1 20 z ATC AGC")
+    for found, rows in ((align(ours, theirs), [1, 0, 2]), (align(theirs, ours), [1, 0, 2])):
+        assert found.row.tolist() == rows and not found.swapped.any()
+
+
+def test_a_deletion_is_not_a_swapped_insertion_where_no_snp_is_swapped():
+    snps = panel(40).drop("frequency").filter(~palindromic(panel(40)))
+    ours, theirs = (pl.concat([frame(indel), snps]) for indel in ("1 7 . GA G", "1 7 . G GA"))
+    assert fates(align(ours, theirs))[0] == "alleles"
+    mixed = rewritten(
+        theirs.with_columns(frequency=0.5), np.arange(len(theirs)) % 2 == 1, np.zeros(len(theirs), bool)
+    )
+    assert align(ours, mixed).swapped[0]
+
+
+@pytest.mark.parametrize("autosomes", [19, 26, 29, 38])
+def test_x_is_the_number_after_any_species_autosomes(autosomes):
+    numbers = [f"{number} 5 . A G" for number in range(1, autosomes + 1)]
+    spelled, numbered = (frame(*numbers, f"{x} 5 . A G") for x in ("chrX", autosomes + 1))
+    assert align(spelled, numbered).row.tolist() == list(range(autosomes + 1))
+    assert align(numbered[-4:], spelled).row.tolist() == list(range(autosomes - 3, autosomes + 1))
+
+
+def test_ids_at_their_positions_are_not_another_build_under_other_chromosome_names():
+    ours = panel()
+    found = align(ours, ours.with_columns(chrom="NC_0000" + pl.col("chrom") + ".11"))
+    assert found.matched.all() and not found.other_build

@@ -5,17 +5,18 @@ A frame of variants has `chrom pos variant_id a1 a2`, and may have `frequency` (
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from snpcore.base.arrays import mask_of
 from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
-from snpcore.data.genome import GenomeMap, plain_names
-from snpcore.data.genotypes import frequency
+from snpcore.data.genome import AUTOSOMES, GenomeMap, autosomes_of, plain_names
+from snpcore.data.spellings import compare_alleles, trimmed
 
 log = logging.getLogger("snpcore")
 
@@ -33,14 +34,19 @@ FATES = {
 }
 _MATCHED, _ABSENT, _ALLELES, _REPEATED, _AMBIGUOUS, _UNCALLED = range(len(FATES))
 
-_UNSEEN_ALLELES = ["0", ".", ""]
 _NO_IDS = [".", "", "NA"]
+_CHROMOSOME = 1 << 40  # a place is a chromosome's number times this, plus a position
+_NEVER = 30_000  # a number of autosomes under which no numbered chromosome is X
 _CROWD = 100  # an id or a position on more rows than this is a placeholder
 _STRAY_STRAND = 0.01  # a file lies on one strand if at most this share of its variants lie on the other
 _STRAND_ODDS = 100  # the odds at which a frequency settles a strand
 _BEYOND_DOUBT = 20  # the log odds at which it overrules the rest of the file
 _DRIFT_ALLELES = 60  # populations differ by about as much as samples of this many alleles do
 _FREQUENCY_GAP = 0.2
+_ORIENTED = (
+    10  # so many SNPs, none of them swapped, show that two files agree on which allele is the reference
+)
+_FEWEST_AUTOSOMES = 18  # the pig's; fewer numbered chromosomes beside X are more likely a subset
 
 
 class Policy(Enum):
@@ -61,6 +67,7 @@ class Alignment:
     `swapped` says that the variant's a1 is the target's a2: negate an effect, or count 2 - dosage.
     `flipped` says that the target spells it on the other strand, which `swapped` already allows for.
     With `other_build`, ids agree but positions do not, and variants were matched by id alone.
+    `frequency` is that of the target's a1 at each row, which `align_model` alone gives.
     """
 
     row: Rows
@@ -68,6 +75,7 @@ class Alignment:
     flipped: Flags
     fate: NDArray[np.int8]
     other_build: bool = False
+    frequency: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def of_nothing(cls, n: int, other_build: bool = False) -> Alignment:
@@ -123,9 +131,8 @@ def align_model(
     build, unless `other_build` allows matching by id alone, or if it holds under `min_weight` of the weight.
     Rows index `cohort.variants`; a variant that nobody has a call for counts as missing.
     """
-    if not 0 <= min_weight <= 1:
-        raise InputError(f"--min-weight is a share from 0 to 1, not {min_weight}")
-    found = align(variants, with_frequencies(cohort, variants))
+    target = with_frequencies(cohort, variants)
+    found = align(variants, target)
     if found.other_build and not other_build:
         raise InputError(
             "the genotypes are on another genome build than the model: variant ids agree but positions do "
@@ -140,19 +147,19 @@ def align_model(
             "they are on another build, or lower --min-weight"
         )
     log.info("%s; %.1f%% of the model's weight is present", found.summary(), 100 * present)
-    return found
+    return replace(found, frequency=np.append(_column(target, "frequency"), np.nan)[found.row])
 
 
 def with_frequencies(cohort: Cohort, wanted: pl.DataFrame) -> pl.DataFrame:
     """The cohort's variants, with frequencies for those that could be one of `wanted`."""
     table, rows = cohort.variants, np.arange(cohort.variants.height)
     if table.height > 2 * wanted.height:
-        near = table["pos"].is_in(wanted["pos"].cast(table["pos"].dtype).implode())
-        named = table["variant_id"].is_in(_ids(wanted).implode())
+        near = trimmed(table)["pos"].is_in(trimmed(wanted)["pos"].cast(table["pos"].dtype).implode())
+        named = _ids(table).is_in(_ids(wanted).implode())
         rows = np.flatnonzero((near | named).fill_null(False).to_numpy())
-    counts = cohort.genotypes.take(variants=rows).counts()
+    moments = cohort.genotypes.take(variants=rows).moments()
     frequencies, n_alleles = np.full((2, table.height), np.nan)
-    frequencies[rows], n_alleles[rows] = frequency(counts), 2 * counts[:, :3].sum(axis=1)
+    frequencies[rows], n_alleles[rows] = moments.mean / 2, 2 * moments.called
     return table.with_columns(frequency=frequencies, n_alleles=n_alleles)
 
 
@@ -167,18 +174,16 @@ def _align_ids(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment:
     found.fate[first["i"]] = _ABSENT
     pairs = first.join(_keyed(_ids(target), "j").unique("key", keep="first"), on="key")
     found.fate[pairs["i"]] = _ALLELES
-    pairs = _compare_alleles(pairs, variants, target).filter("straight", "complete")
+    pairs = compare_alleles(pairs, variants, target).filter("straight", "complete")
     return _record(found, pairs, np.zeros(pairs.height, bool))
 
 
 def _align_thoroughly(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment:
+    variants, target = trimmed(variants), trimmed(target)
     pairs, other_build = _candidates(variants, target)
     found = Alignment.of_nothing(variants.height, other_build)
     found.fate[pairs["i"]] = _ALLELES
-    whole = pairs.filter("complete")
-    one_strand = whole["straight"].any() and not (whole["turned"] & ~whole["straight"]).any()
-    # Where no whole pair of alleles is flipped, a lone allele that fits only when flipped is a third one.
-    agreeing = pairs.filter(pl.col("straight") | (pl.col("turned") & (not one_strand)))
+    agreeing = _agreeing(pairs)
 
     # With no position to tell them apart, the rows of a repeated id could be any variant.
     placed, loose = agreeing.filter("in_place"), agreeing.filter(~pl.col("in_place"))
@@ -186,40 +191,66 @@ def _align_thoroughly(variants: pl.DataFrame, target: pl.DataFrame) -> Alignment
     loose = loose.filter(pl.col("i").is_unique(), pl.col("j").is_unique() | ~pl.col("complete"))
 
     called = pl.Series(_column(target, "n_alleles") != 0)
-    found.fate[pairs.filter(~called.gather(pairs["j"]))["i"]] = _UNCALLED
+    found.fate[pairs["i"].filter(~called.gather(pairs["j"]))] = _UNCALLED
     pairs = pl.concat([placed, loose])
-    merits = [*map(pl.col, ("in_place", "complete", "straight", "same_id")), ~pl.col("straight_swapped")]
-    pairs = (
-        pairs.filter(called.gather(pairs["j"]))
-        .sort("i", *merits, "j", descending=[False, *[True] * len(merits), False])
-        .filter(pl.col("i").is_first_distinct())
-    )
+    pairs = _best(pairs.filter(called.gather(pairs["j"])))
     found.fate[pairs["i"]] = _AMBIGUOUS
     flipped, known = _strands(pairs, variants, target)
     return _record(found, pairs.filter(known), flipped[known])
+
+
+def _agreeing(pairs: pl.DataFrame) -> pl.DataFrame:
+    """The pairs whose alleles agree, in a way that the rest of the file bears out."""
+    straight, complete, indel, swapped = (
+        pairs[name].to_numpy() for name in ("straight", "complete", "indel", "straight_swapped")
+    )
+    flipped = pairs["turned"].to_numpy() & ~straight
+    # In a file on one strand, a lone allele that fits only when flipped is a third one.
+    if complete.any():
+        one_strand = (straight & complete).any() and not (flipped & complete).any()
+    else:
+        one_strand = flipped.sum() <= _STRAY_STRAND * straight.sum()
+    # A>AT and AT>A are two variants, unless either file may have exchanged its alleles.
+    snps = straight & complete & ~indel
+    oriented = snps.sum() >= _ORIENTED and not swapped[snps].any()
+    return pairs.filter((straight & ~(indel & swapped & oriented)) | (flipped & (not one_strand)))
+
+
+def _best(pairs: pl.DataFrame) -> pl.DataFrame:
+    """One pair for each variant."""
+    rival = pl.Series(np.bincount(pairs["i"].to_numpy()) > 1).gather(pairs["i"])
+    merits = [
+        *map(pl.col, ("in_place", "complete", "straight")),
+        ~pl.col("straight_swapped") | ~pl.col("indel"),
+    ]
+    merits += [pl.col("same_id"), ~pl.col("straight_swapped")]
+    ranked = pairs.filter(rival).sort("i", *merits, "j", descending=[False, *[True] * len(merits), False])
+    return pl.concat([pairs.filter(~rival), ranked.filter(pl.col("i").is_first_distinct())], rechunk=True)
 
 
 def _candidates(variants: pl.DataFrame, target: pl.DataFrame) -> tuple[pl.DataFrame, bool]:
     """The pairs that share a place or an id, so far as each is to be trusted, and whether builds differ."""
     ours, theirs = places(variants, target)
     our_ids, their_ids = _ids(variants), _ids(target)
-    by_id = _sharing(our_ids, their_ids).with_columns(same_id=True)
-    together = ours.gather(by_id["i"]) == theirs.gather(by_id["j"])  # null where either is unplaced
-    by_place = _sharing(ours, theirs)
-    same_id = our_ids.gather(by_place["i"]) == their_ids.gather(by_place["j"])
+    by_place = _sharing_place(ours, theirs)
+    same_id = (our_ids.gather(by_place["i"]) == their_ids.gather(by_place["j"])).fill_null(False)
+    confirmed = mask_of(by_place["i"].filter(same_id).to_numpy(), variants.height)
+    by_id = _sharing_id(our_ids.set(pl.Series(confirmed), None), their_ids)
+    # Null where either is unplaced. One id at one position is together, whatever its chromosome is called.
+    together = ours.gather(by_id["i"]) % _CHROMOSOME == theirs.gather(by_id["j"]) % _CHROMOSOME
     pairs = pl.concat(
         [
-            by_place.with_columns(same_id=same_id.fill_null(False), in_place=True),
-            by_id.filter(~together.fill_null(False)).with_columns(in_place=False),
+            by_place.with_columns(same_id=same_id, in_place=True),
+            by_id.with_columns(same_id=True, in_place=False),
         ]
     )
-    pairs = _compare_alleles(pairs, variants, target)
+    pairs = compare_alleles(pairs, variants, target)
 
     def among(chosen: pl.DataFrame) -> Flags:
         return np.bincount(chosen["i"], minlength=variants.height) > 0
 
     in_place = among(pairs.filter("in_place", pl.col("straight") | pl.col("turned")))
-    confirmed = among(by_id.filter(together))
+    confirmed |= among(by_id.filter(together))
     moved = among(by_id.filter(~together)) & ~confirmed
     if (moved & ~in_place).sum() > in_place.sum():
         return pairs.filter("same_id"), True
@@ -232,6 +263,8 @@ def _strands(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.DataFrame) 
     """Which pairs lie on opposite strands, and for which that is known."""
     straight, turned = pairs["straight"].to_numpy(), pairs["turned"].to_numpy()
     ambiguous = straight & turned & (pairs["straight_swapped"] != pairs["turned_swapped"]).to_numpy()
+    if not ambiguous.any():
+        return ~straight, np.ones_like(straight)
     telling = straight != turned
     n_telling, n_flipped = telling.sum(), (~straight).sum()
     # Most files are on the forward strand, so it takes more variants to believe that all are flipped.
@@ -288,77 +321,81 @@ def _column(frame: pl.DataFrame, name: str) -> Floats:
 def _ids(frame: pl.DataFrame) -> pl.Series:
     """The ids as their file gave them: `read` makes a repeated id unique with `@chrom:pos:a2:a1`."""
     ids = frame["variant_id"].cast(pl.String)
-    if ids.str.contains("@", literal=True).any():
+    if "@" in (ids.str.join().item() or ""):
         ids = ids.str.replace(r"@[^:@]+:-?\d+:.*$", "")
+    if not (ids.str.len_bytes() <= max(map(len, _NO_IDS))).any():
+        return ids
     return ids.set(ids.is_in(_NO_IDS).fill_null(False), None)
 
 
 def places(*frames: pl.DataFrame) -> list[pl.Series]:
     """Chromosome and position as one number that means the same in each frame; null if unplaced."""
-    spelled = [frame["chrom"].cast(pl.String).fill_null("0") for frame in frames]
-    plain = [plain_names(chrom.unique().to_list()) for chrom in spelled]
-    if any(name in {"23", "24"} for names in plain for name in names.values()):
-        # One side has that many autosomes, so 23 is not X on the side that shows fewer chromosomes either.
-        plain = [plain_names([name for names in plain for name in names])] * len(frames)
+    genomes = [
+        frame.select(pl.col("chrom").cast(pl.String), pl.col("pos").cast(pl.Int64)) for frame in frames
+    ]
+    spelled = [set(genome["chrom"].rle().struct.field("value").fill_null("0").unique()) for genome in genomes]
+    if (autosomes := next(filter(None, map(autosomes_of, frames)), None) or _autosomes(spelled)) is not None:
+        genomes = [genome.with_columns(pl.lit(autosomes, pl.Int16).alias(AUTOSOMES)) for genome in genomes]
     codes = {"X": 0, "XY": 0, "PAR1": 0, "PAR2": 0}
     places = []
-    for frame, chrom, names in zip(frames, spelled, plain, strict=True):
-        code = {name: codes.setdefault(short, len(codes)) for name, short in names.items()}
-        genome = GenomeMap(pl.DataFrame({"chrom": chrom, "pos": frame["pos"].cast(pl.Int64)}))
-        number = chrom.replace_strict(code, return_dtype=pl.Int64).to_numpy()
-        places.append(pl.Series((number << 40) + genome.pos).set(pl.Series(~genome.placed), None))
+    for genome in map(GenomeMap, genomes):
+        start = _CHROMOSOME * np.array(
+            [codes.setdefault(name, len(codes)) for name in genome.names], np.int64
+        )
+        places.append(pl.Series(start[genome.chromosome] + genome.pos).set(pl.Series(~genome.placed), None))
     return places
+
+
+def _autosomes(spelled: list[set[str]]) -> int | None:
+    """The species' number of autosomes, where the chromosome names of one file show it for the others."""
+    plain = [set(plain_names(list(names), _NEVER).values()) for names in spelled]
+    numbers = [{int(name) for name in names if name.isdecimal()} - {0} for names in plain]
+    highest = max(set().union(*numbers), default=0)
+    for names, own in zip(plain, numbers, strict=True):
+        # PLINK numbers X, Y, XY and MT on from the last autosome.
+        if "X" in names and len(own) >= _FEWEST_AUTOSOMES and max(own) == len(own) >= highest - 4:
+            return len(own)
+    # If one side has an autosome 23, then 23 is not X on a side that shows fewer chromosomes either.
+    many = any({"23", "24"} & set(plain_names(list(names)).values()) for names in spelled)
+    return _NEVER if many else None
 
 
 def _keyed(keys: pl.Series, row: str) -> pl.DataFrame:
     return keys.to_frame("key").with_row_index(row).drop_nulls()
 
 
-def _sharing(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
-    """The pairs of rows that share a key which is neither null nor a placeholder."""
-    left, right = (_keyed(*side).with_columns(pl.col("key").hash()) for side in ((ours, "i"), (theirs, "j")))
-    if right.height > 4 * left.height:
-        right = right.join(left, on="key", how="semi")
-    pairs = _uncrowded(left).join(_uncrowded(right), on="key").select("i", "j")
+def _sharing_place(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
+    """The pairs of rows that share a number which is neither null nor a placeholder."""
+    left, right = _uncrowded(_keyed(ours, "i")), _uncrowded(_keyed(theirs, "j"))
+    wanted, keys = left["key"].to_numpy(), right["key"].to_numpy()
+    first = np.searchsorted(keys, wanted)
+    # A search costs most, so the end of each run of equal keys is looked up instead.
+    ends = np.flatnonzero(np.append(keys[1:] != keys[:-1], True)) + 1
+    end = np.append(np.repeat(ends, np.diff(ends, prepend=0)), 0)[first]
+    number = np.where(np.append(keys, 0)[first] == wanted, np.maximum(end - first, 0), 0) * (
+        first < len(keys)
+    )
+    rows = np.repeat(first - (np.cumsum(number) - number), number) + np.arange(number.sum())
+    return pl.DataFrame({"i": np.repeat(left["i"].to_numpy(), number), "j": right["j"].to_numpy()[rows]})
+
+
+def _sharing_id(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
+    """As `_sharing_place`, for text."""
+    if ours.count() < len(theirs) / 4:
+        theirs = (
+            theirs.set(~theirs.is_in(ours.drop_nulls().implode()).fill_null(False), None)
+            if ours.count()
+            else theirs[:0]
+        )
+    pairs = _sharing_place(
+        *(ids.hash().set(ids.is_null(), None).reinterpret(signed=True) for ids in (ours, theirs))
+    )
     return pairs.filter(ours.gather(pairs["i"]) == theirs.gather(pairs["j"]))
 
 
 def _uncrowded(keyed: pl.DataFrame) -> pl.DataFrame:
-    keys = np.sort(keyed["key"].to_numpy())
+    """The rows in the order of their keys, without those of a placeholder."""
+    keyed = keyed if keyed["key"].is_sorted() else keyed.sort("key")
+    keys = keyed["key"].to_numpy()
     crowded = pl.Series(keys[_CROWD:][keys[_CROWD:] == keys[:-_CROWD]])
     return keyed.filter(~pl.col("key").is_in(crowded.implode())) if len(crowded) else keyed
-
-
-def _compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.DataFrame) -> pl.DataFrame:
-    """Add whether the alleles agree as written (`straight`) and on the other strand (`turned`), whether
-    they are then swapped, and whether all four were seen (`complete`)."""
-    sides = ((variants, pairs["i"]), (target, pairs["j"]))
-    written = pl.concat([f[name].gather(rows).cast(pl.String) for f, rows in sides for name in ("a1", "a2")])
-    written = written.fill_null("")
-    spellings = pl.concat([pl.Series(["I", "D"]), written.unique()]).unique(maintain_order=True)
-    upper = spellings.str.to_uppercase()
-    opposite = upper.str.reverse().str.replace_many(list("ACGT"), list("TGCA"))
-    opposite = opposite.zip_with(upper.str.contains("^[ACGT]+$"), upper)
-    both = pl.concat([upper, opposite])
-    # Alleles become numbers from 1, and 0 is an allele that was not seen.
-    forward, reverse = (both.rank("dense") * ~both.is_in(_UNSEEN_ALLELES)).to_numpy().reshape(2, -1)
-    a1, a2, b1, b2 = written.cast(pl.Enum(spellings)).to_physical().to_numpy().reshape(4, -1)
-    if written.is_in(["I", "D"]).any():
-        (a1, a2), (b1, b2) = _as_lettered(a1, a2, b1, b2, upper), _as_lettered(b1, b2, a1, a2, upper)
-    a1, a2 = forward[a1], forward[a2]
-
-    def pairs_up(x1: NDArray, x2: NDArray) -> Flags:
-        first, second = (a1 == x1) & (a1 > 0), (a2 == x2) & (a2 > 0)
-        return first & (second | (a2 == 0) | (x2 == 0)) | second & ((a1 == 0) | (x1 == 0))
-
-    for name, code in (("straight", forward), ("turned", reverse)):
-        same, crossed = pairs_up(code[b1], code[b2]), pairs_up(code[b2], code[b1])
-        pairs = pairs.with_columns(**{name: same | crossed, f"{name}_swapped": crossed & ~same})
-    return pairs.with_columns(complete=(a1 > 0) & (a2 > 0) & (forward[b1] > 0) & (forward[b2] > 0))
-
-
-def _as_lettered(x1: Rows, x2: Rows, y1: Rows, y2: Rows, spellings: pl.Series) -> tuple[Rows, Rows]:
-    """An indel x as I (its longer allele, row 0 of `spellings`) and D (row 1), where y is written so."""
-    length = (spellings.str.len_bytes() * ~spellings.is_in(_UNSEEN_ALLELES)).to_numpy()
-    indel = (np.minimum(y1, y2) < 2) & (length[x1] != length[x2]) & (length[x1] > 0) & (length[x2] > 0)
-    return np.where(indel, length[x1] < length[x2], x1), np.where(indel, length[x2] < length[x1], x2)
