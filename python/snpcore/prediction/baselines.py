@@ -15,7 +15,7 @@ CLUMP_R2 = 0.1
 # So many people measure r to about 0.02, against a threshold of 0.32.
 _CLUMP_PEOPLE = 2048
 # A prior of 5 log odds for each SD of a covariate: a small group of one class gets a finite effect.
-_COVARIATE_PENALTY = 0.04
+COVARIATE_PENALTY = 0.04
 # A component counts from about p = 0.05, so that dozens of idle ones add next to no noise.
 _COMPONENT_CHI2 = 4
 
@@ -35,7 +35,7 @@ def fixed_coefficients(trait: Trait, fixed: Array, n_components: int, training: 
     blend = (effect * excess / (excess + 1))[first:]
     blend /= np.linalg.norm(blend) or 1
     columns = np.column_stack([fixed[:, :first], fixed[:, first:] @ blend])
-    fitted = trait.regress(columns, np.append(0, np.full(first, _COVARIATE_PENALTY)))
+    fitted = trait.regress(columns, np.append(0, np.full(first, COVARIATE_PENALTY)))
     return np.append(fitted[:-1], fitted[-1] * blend)
 
 

@@ -89,13 +89,14 @@ def make_plan(
         raise InputError("nobody is held out: put some people in a fold or in `test`, or give --folds 0")
     if np.ptp(trait.values[plan.scored]) == 0:
         raise InputError(
-            f"the held-out people must differ in {trait.name}, and {trait.take(plan.scored).describe()} do not"
+            f"the held-out people must differ in {trait.name}; they are {trait.take(plan.scored).describe()}"
         )
     for name, held in zip(names, plan.held_out, strict=True):
         training = trait.take(~held)
         if min(training.counts().values()) < MIN_TRAINING_GROUP:
             least = " and ".join(f"{MIN_TRAINING_GROUP} {group}" for group in training.groups())
             raise InputError(
-                f"holding out fold {name} leaves {training.describe()} to train on; at least {least} are needed"
+                f"holding out fold {name} leaves {training.describe()} to train on; "
+                f"at least {least} are needed"
             )
     return plan

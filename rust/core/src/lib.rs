@@ -24,6 +24,7 @@ pub mod rows;
 pub mod saddlepoint;
 pub mod samples;
 pub mod scan;
+pub mod scores;
 pub mod simd;
 mod single;
 pub mod source;

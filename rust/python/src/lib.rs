@@ -9,6 +9,7 @@ mod keypoints;
 mod posterior;
 mod products;
 mod runtime;
+mod scores;
 mod store;
 
 #[pymodule]
@@ -16,6 +17,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<store::Store>()?;
     module.add_class::<products::Product>()?;
+    module.add_function(wrap_pyfunction!(scores::sample_scores, module)?)?;
     module.add_function(wrap_pyfunction!(products::product, module)?)?;
     module.add_function(wrap_pyfunction!(products::largest, module)?)?;
     module.add_function(wrap_pyfunction!(keypoints::detect_keypoints, module)?)?;

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +9,11 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore.base import metrics
+from snpcore.data.covariates import Encoder
 from snpcore.data.genotypes import Genotypes
+from snpcore.data.traits import Binary
+from snpcore.options.scoring import Matching
+from snpcore.prediction.scoring import Tally
 
 from tests.oracles import cohort_of
 
@@ -35,9 +41,9 @@ def test_scores_equal_plinks(folder, prefix, peer, cli, tmp_path):
         "--out",
         tmp_path / "peer",
     )
-    assert cli("predict", folder, prefix, "--out", tmp_path / "scores.tsv")[0] == 0
+    assert cli("predict", folder, prefix, "--min-weight", 0, "--out", tmp_path / "scores.tsv")[0] == 0
     found, expected = (pl.read_csv(tmp_path / name, separator="\t") for name in ("scores.tsv", "peer.sscore"))
-    assert found.columns == ["FID", "IID", "score", "probability"]
+    assert found.columns == ["FID", "IID", "score", "probability", "called"]
     assert found["score"].to_numpy() == pytest.approx(expected["SCORE1_SUM"].to_numpy(), abs=1e-4)
 
 
@@ -58,7 +64,9 @@ def test_other_alleles_strands_ids_and_order_give_the_same_scores(simulation, st
         genotypes=Genotypes.from_dosages(np.where(swap & (dosages >= 0), 2 - dosages, dosages)),
         variants=variants,
     )
-    found, expected = (study.model.predict(c) for c in (other.take(rng.permutation(4000)), cohort))
+    found, expected = (
+        study.model.predict(c, min_weight=0.5) for c in (other.take(rng.permutation(4000)), cohort)
+    )
     assert found[:, 2:].to_numpy() == pytest.approx(expected[:, 2:].to_numpy())
 
 
@@ -120,7 +128,7 @@ def test_a_damaged_or_newer_model_is_refused(study, tmp_path):
         (tmp_path / "weights.tsv").read_text(),
         json.loads((tmp_path / "model.json").read_text()),
     )
-    (tmp_path / "weights.tsv").write_text(weights[: weights.index("\n", 5000)])
+    (tmp_path / "weights.tsv").write_text(weights[: weights.index("\n", len(weights) // 2)])
     with pytest.raises(snpcore.InputError, match="cut off"):
         snpcore.Model.load(tmp_path)
     for text, cause in (
@@ -155,3 +163,104 @@ def test_a_folder_of_format_1_opens_and_scores():
     assert found["probability"][0] == pytest.approx(
         1 / (1 + np.exp(-stored["intercept"] - score - age["weight"])), 1e-5
     )
+
+
+def model_of(cohort, weight):
+    variants = cohort.variants.with_columns(weight=np.float32(weight), frequency=np.float32(0.3))
+    return snpcore.Model("stable", variants, -1.0, 1.0, Binary(np.arange(2.0)).summary(), Encoder(), ())
+
+
+@pytest.mark.parametrize("n, p", [(1, 1), (3, 7), (33, 130), (65, 259), (130, 4)])
+@pytest.mark.parametrize("steps", [1, 127])
+def test_scores_and_called_shares_equal_the_plain_sums(n, p, steps, small_blocks):
+    small_blocks(100)
+    rng = np.random.default_rng(n)
+    dosages, weight = rng.integers(2 * steps + 1, size=(n, p)) / steps, rng.normal(size=p)
+    dosages[1:][rng.random((n - 1, p)) < 0.1] = np.nan
+    cohort = cohort_of(dosages)
+    variants = cohort.variants.with_columns(weight=weight, frequency=0.3)
+    tally = Tally.of(variants.reverse(), cohort, Matching(min_weight=0))
+    filled = np.where(np.isnan(dosages), np.nanmean(dosages, axis=0) if n >= 50 else 0.6, dosages)
+    assert tally.score == pytest.approx(filled @ weight, abs=1e-5)
+    assert tally.called == pytest.approx(~np.isnan(dosages) @ np.abs(weight) / np.abs(weight).sum())
+
+
+def test_a_person_with_few_calls_gets_no_number(caplog):
+    calls = np.random.default_rng(0).integers(3, size=(4, 20))
+    calls[1], calls[2, :6], calls[3, :5] = -1, -1, -1
+    model = model_of(cohort := cohort_of(calls), np.ones(20))
+    found = model.predict(cohort)
+    assert found["called"].to_list() == [1, 0, 0.7, 0.75] and "2 of 4 people have no score" in caplog.text
+    assert found["probability"].is_null().to_list() == found["score"].is_null().to_list() == [0, 1, 1, 0]
+    assert model.predict(cohort, min_weight=0)["score"].is_null().to_list() == [0, 1, 0, 0]
+
+
+def vcf_of(path, people, *records):
+    header = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT " + people
+    rows = [
+        " ".join(["1", pos, ".", ref, alt, ". . . GT", *calls])
+        for pos, ref, alt, *calls in map(str.split, records)
+    ]
+    path.write_text("\n".join(["##fileformat=VCFv4.2", header, *rows, ""]).replace(" ", "\t"))
+    return path
+
+
+def test_an_insertion_beside_a_deletion_and_reference_blocks_are_scored_as_themselves(tmp_path):
+    cohort = cohort_of(np.zeros((2, 3), int))
+    cohort = replace(cohort, variants=cohort.variants.with_columns(a1=pl.Series(["GCA", "A", "A"])))
+    records = ["1000 GCA G,GCACA 0/2 1/1", "2000 G <NON_REF> 0/0 0/0", "3000 G A,<*> 1/1 0/1"]
+    found = model_of(cohort, [1, 10, 100]).predict(vcf_of(tmp_path / "a.vcf", "x y", *records))
+    assert found["score"].to_list() == pytest.approx([201, 100]) and found["called"].to_list() == [1, 1]
+
+
+@pytest.mark.parametrize("trained, given", [(("smoker", "never"), ("yes", "no")), ((2, 1), (0, 1))])
+def test_a_covariate_coded_otherwise_is_refused(trained, given, tmp_path):
+    cohort = cohort_of(np.ones((60, 2), int))
+    first, second = (cohort.samples.select("IID", habit=pl.Series(codes * 30)) for codes in (trained, given))
+    encoder = Encoder.fit(first.drop("IID"))
+    replace(model_of(cohort, [1, 1]), covariates=encoder, covariate_weights=(1.0,)).save(tmp_path)
+    assert snpcore.predict(tmp_path, cohort, covar=first)["probability"].n_unique() == 2
+    with pytest.raises(snpcore.InputError, match="habit"):
+        snpcore.predict(tmp_path, cohort, covar=second)
+
+
+def test_any_edit_of_the_weights_is_refused_but_for_line_ends(tmp_path):
+    cohort = cohort_of(np.ones((2, 3), int))
+    cohort = replace(
+        cohort, variants=cohort.variants.with_columns(variant_id=pl.Series(["=1+1", "'a", "NA"]))
+    )
+    (model := model_of(cohort, [1, 2, 3])).save(tmp_path)
+    text = (path := tmp_path / "weights.tsv").read_bytes()
+    path.write_bytes(text.replace(b"\n", b"\r\n"))
+    assert snpcore.Model.load(tmp_path).variants.equals(
+        model.variants.select("variant_id", "chrom", "pos", pl.all().exclude("variant_id", "chrom", "pos"))
+    )
+    for old, new in (
+        (b"\tA\tG", b"\tG\tA"),
+        (b"\t2.0", b"\t-2.0"),
+        (b"\t1000", b"\t1001"),
+        (b"\t3.0", b"\tx"),
+    ):
+        path.write_bytes(text.replace(old, new))
+        with pytest.raises(snpcore.InputError, match="cut off or edited"):
+            snpcore.Model.load(tmp_path)
+
+
+def test_plink_gives_the_same_scores_after_convert_where_ids_repeat(peer, tmp_path):
+    rng = np.random.default_rng(0)
+    snpcore.convert(cohort_of(rng.integers(3, size=(60, 9))), tmp_path / "raw")
+    bim = tmp_path / "raw.bim"
+    bim.write_text(bim.read_text().replace("v1", ".").replace("v2", ".").replace("v4", "v3"))
+    model_of(snpcore.read(tmp_path / "raw"), rng.normal(size=9)).save(tmp_path / "model")
+    snpcore.convert(tmp_path / "raw", named := tmp_path / "named")
+    weights = tmp_path / "model/weights.tsv"
+    peer("plink2", "--bfile", named, "--score", weights, 1, 4, 6, "header", "cols=+scoresums", "--out", named)
+    expected = pl.read_csv(tmp_path / "named.sscore", separator="\t")["SCORE1_SUM"].to_numpy()
+    assert snpcore.predict(weights, tmp_path / "raw")["score"].to_numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_scoring_loads_no_scipy_or_scikit_learn(folder, prefix):
+    code = (
+        "import sys, snpcore; snpcore.predict(*sys.argv[1:]); print({'scipy', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, folder, prefix], text=True).strip() == "set()"

@@ -1,5 +1,6 @@
 """A trait of cases (1) and controls (0)."""
 
+from math import exp
 from typing import Any
 
 import polars as pl
@@ -14,10 +15,12 @@ from snpcore.data.regressions import Logistic
 from snpcore.data.traits.trait import Trait
 
 MIN_CLASS = 10
+_MOST_LOG_ODDS = 700  # beyond it, odds overflow
 
 
 class Binary(Trait):
     kind, column, dtype, measure, output = "binary", "status", pl.Int8, "auc", "probability"
+    measure_name = "AUC"
     threshold_keys = ("mcc", "mcc_ci", "dor", "dor_ci", "sensitivity", "specificity", "confusion")
 
     @property
@@ -49,6 +52,16 @@ class Binary(Trait):
         if not 0 < prevalence < 1:
             raise InputError(f"prevalence must be a share between 0 and 1, such as 0.05, not {prevalence}")
         return Binary.link(prevalence) - Binary.link(mean)
+
+    @staticmethod
+    def dispersion(residual: Array, fitted: int) -> float:
+        return 1.0
+
+    @staticmethod
+    def effect(beta: float, se: float) -> dict[str, Any]:
+        plain = Trait.effect(beta, se)
+        ratio, *bounds = (exp(min(value, _MOST_LOG_ODDS)) for value in (beta, *plain["beta_ci"]))
+        return plain | {"odds_ratio": ratio, "odds_ratio_ci": bounds}
 
     def accuracy(self, score: Array) -> float:
         return metrics.auc(self.values, score)

@@ -24,6 +24,7 @@ def _explained(r: float) -> float:
 
 class Quantitative(Trait):
     kind, column, dtype, measure, output = "quantitative", "value", pl.Float64, "r2", "prediction"
+    measure_name = "R²"
 
     def normal_scores(self) -> Self:
         """Blom's scores, Φ⁻¹((rank − 3/8) / (n + 1/4)). Ties share their mean rank."""
@@ -60,6 +61,10 @@ class Quantitative(Trait):
         if prevalence is not None:
             raise InputError("--prevalence is a share of cases, and this trait is quantitative; leave it out")
         return 0.0
+
+    @staticmethod
+    def dispersion(residual: Array, fitted: int) -> float:
+        return float(residual @ residual) / max(len(residual) - fitted, 1)
 
     def accuracy(self, score: Array) -> float:
         return _explained(metrics.correlation(self.values, score)[0])

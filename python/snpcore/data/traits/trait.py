@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from snpcore.base.arrays import Array
 from snpcore.base.metrics import Error
+from snpcore.base.stats import Z_95
 from snpcore.data.regressions import VariantModel
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What a model keeps of its trait. `mean` is that of the training people: for a status, the cases' share."""
+    """What a model keeps of its trait. `mean` is that of its training people, or their share of cases."""
 
     name: str
     kind: type[Trait]
@@ -30,7 +31,7 @@ class Trait(ABC):
     Attributes:
         kind: its name in options and results.
         column: the column of a table of samples that holds it.
-        measure: the key in `metrics.json` of how well it is predicted.
+        measure: the key in `metrics.json` of how well it is predicted, and `measure_name` its name in text.
         output: the column of a table of scores that holds the prediction.
         threshold_keys: the keys of `at_threshold`.
         rint: whether the values are the normal scores of the ones given.
@@ -40,6 +41,7 @@ class Trait(ABC):
     column: ClassVar[str]
     dtype: ClassVar[type[pl.DataType]]
     measure: ClassVar[str]
+    measure_name: ClassVar[str]
     output: ClassVar[str]
     threshold_keys: ClassVar[tuple[str, ...]] = ()
 
@@ -108,6 +110,16 @@ class Trait(ABC):
     @abstractmethod
     def prevalence_shift(mean: float, prevalence: float | None) -> float:
         """What a linear predictor that was fitted at this `mean` gains where cases have this `prevalence`."""
+
+    @staticmethod
+    @abstractmethod
+    def dispersion(residual: Array, fitted: int) -> float:
+        """The trait's variance over `slope`, from the `residual` of a regression on so many columns."""
+
+    @staticmethod
+    def effect(beta: float, se: float) -> dict[str, Any]:
+        """A coefficient of the trait's regression with its 95% interval, as `metrics.json` reports it."""
+        return {"beta": beta, "se": se, "beta_ci": [beta - Z_95 * se, beta + Z_95 * se]}
 
     @abstractmethod
     def accuracy(self, score: Array) -> float:

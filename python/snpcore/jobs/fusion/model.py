@@ -13,7 +13,6 @@ import polars as pl
 from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.errors import InputError
-from snpcore.data.alleles import align_model
 from snpcore.data.cohort import Cohort
 from snpcore.io import output, read, read_people
 from snpcore.io.people import People
@@ -22,9 +21,11 @@ from snpcore.jobs.fusion.classifier import Fused, FusionClassifier
 from snpcore.jobs.fusion.clinical import ClinicalEncoder, Variable, as_levels
 from snpcore.jobs.fusion.gallery import describe_files, find_images
 from snpcore.jobs.fusion.solver import Matrix
-from snpcore.jobs.fusion.sources import Features, GeneticScore, VariantEncoder, centred_score
+from snpcore.jobs.fusion.sources import Features, GeneticScore, VariantEncoder
 from snpcore.jobs.fusion.words import VisualWords, points_of
-from snpcore.prediction.model import on_one_build
+from snpcore.options import keywords
+from snpcore.options.scoring import Matching
+from snpcore.prediction.scoring import Tally
 from snpcore.results import Format, results_folder
 
 log = logging.getLogger("snpcore")
@@ -36,8 +37,6 @@ VARIANT_COLUMNS = pl.Schema(
 )
 # New people whose median lies this many training ranges outside that range were measured in other units.
 FARTHEST_MEDIAN = 1.5
-# Below this share of the weight, a score says more of the training mean than of the person.
-LEAST_CALLED = 0.5
 _OPTIONS = {"clinical": "--clinical", "genotypes": "genotypes", "images": "--images"}
 
 
@@ -74,6 +73,7 @@ class FusionModel:
             rows, {"source": pl.String, "feature": pl.String, "weight": pl.Float64}, orient="row"
         )
 
+    @keywords
     def predict(
         self,
         cohort: Any = None,
@@ -83,18 +83,15 @@ class FusionModel:
         *,
         image_table: Source = None,
         skip_unreadable: bool = False,
-        chain: output.PathLike | None = None,
-        min_weight: float = 0.75,
-        other_build: bool = False,
+        matching: Matching,
         threads: int | None = None,
     ) -> pl.DataFrame:
         """`FID IID score probability` for new people, who need each of `sources`.
 
         The rows are the people of the genotypes, or else of the clinical table, or else of the images. One
         who lacks another source has no score, nor has one whose `called`, the share of the genotypes' weight
-        that they have calls for, is under a half.
-        `probability` assumes the share of cases in training, unless
-        `prevalence` is given. `chain`, `min_weight` and `other_build` are as in `Model.predict`.
+        that they have calls for, is under `min_weight`. `probability` assumes the share of cases in
+        training, unless `prevalence` is given.
         """
         self.classifier.risk(np.zeros(0), prevalence)
         given = {
@@ -114,9 +111,7 @@ class FusionModel:
                 cohort = cohort if isinstance(cohort, Cohort) else read(cohort)
                 samples = cohort.samples.select("FID", "IID")
                 if "genotypes" in self.sources:
-                    blocks["genotypes"], shares["called"] = self._genotype_values(
-                        cohort, chain, min_weight, other_build
-                    )
+                    blocks["genotypes"], shares["called"] = self._genotype_values(cohort, matching)
             if "clinical" in self.sources:
                 names = [variable.name for variable in self._encoder("clinical").variables_]
                 people = read_people(clinical, samples, names, name="clinical")
@@ -133,8 +128,7 @@ class FusionModel:
         if (lacking := np.isnan(score)).any():
             examples = shown(samples["IID"].filter(lacking), 3)
             log.warning(
-                f"{lacking.sum():,} of {len(samples):,} people lack a source or most of their calls, and have "
-                f"no score ({examples})"
+                f"{lacking.sum():,} of {len(samples):,} people lack a source, and have no score ({examples})"
             )
         return samples.with_columns(
             score=score, probability=self.classifier.risk(score, prevalence), **shares
@@ -143,12 +137,9 @@ class FusionModel:
     def _encoder(self, source: str) -> Any:
         return self.classifier.features_[source].encoder
 
-    def _genotype_values(
-        self, cohort: Cohort, chain: output.PathLike | None, min_weight: float, other_build: bool
-    ) -> tuple[Matrix, Matrix]:
+    def _genotype_values(self, cohort: Cohort, matching: Matching) -> tuple[Matrix, Matrix]:
         """People × features, and each person's share of the weight that is called."""
         assert self.variants is not None
-        variants, cohort = on_one_build(self.variants, cohort, chain)
         features = self.classifier.features_["genotypes"]
         means, scored = features.encoder.means_, isinstance(features.encoder, GeneticScore)
         per_copy = (
@@ -156,30 +147,17 @@ class FusionModel:
             if scored
             else self.classifier.fused_.coef["genotypes"] / np.maximum(features.high - features.low, 1)
         )
-        importance = np.abs(per_copy) * np.sqrt(means * (2 - means))
-        found = align_model(
-            variants.with_columns(frequency=means / 2),
-            importance,
-            cohort,
-            min_weight=min_weight,
-            other_build=other_build,
-        )
-        present, swapped = found.matched, found.swapped[found.matched]
-        genotypes = cohort.genotypes.take(found.row[present])
+        variants = self.variants.with_columns(weight=per_copy, frequency=means / 2)
+        tally = Tally.of(variants, cohort, matching, own_fill=False)
         if scored:
-            centres = np.where(swapped, 2 - means[present], means[present])
-            values = centred_score(genotypes, centres, np.where(swapped, -1, 1) * per_copy[present])
+            values = (tally.score + tally.absent - per_copy @ means)[:, None]
         else:
-            values, counts = np.tile(means, (genotypes.n_samples, 1)), genotypes.dosages()
+            present = tally.alignment.matched
+            counts = cohort.genotypes.take(tally.alignment.row[present]).dosages()
+            values, swapped = np.tile(means, (len(counts), 1)), tally.alignment.swapped[present]
             values[:, present] = np.where(counts >= 0, np.where(swapped, 2 - counts, counts), means[present])
-        # A missing call adds nothing about any centre, so moving the centres by 1 sums the called weights.
-        share = (importance / importance.sum() if importance.any() else np.ones(len(means)) / len(means))[
-            present
-        ]
-        at_0, at_1 = (centred_score(genotypes, np.full(len(share), at), share) for at in (0.0, 1.0))
-        called = (at_0 - at_1)[:, 0].astype(float).clip(0, 1).round(4)
-        values[called < LEAST_CALLED] = np.nan
-        return features.scale(values), called
+        values[np.isnan(tally.score)] = np.nan
+        return features.scale(values), tally.called
 
     def _clinical_values(self, people: People, samples: pl.DataFrame) -> Matrix:
         variables = self._encoder("clinical").variables_
