@@ -13,6 +13,7 @@ from .biology.network import read_network as read_network
 from .data.cohort import Cohort as Cohort
 from .data.genotypes import Genotypes as Genotypes
 from .io import convert as convert, read as read
+from .jobs.export.job import export as export
 from .jobs.fusion import (
     ClinicalEncoder as ClinicalEncoder,
     FusionClassifier as FusionClassifier,

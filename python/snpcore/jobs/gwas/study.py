@@ -115,7 +115,8 @@ class Study(Findings, Result):
     def load(cls, folder: PathLike) -> Self:
         """The study in a results folder of this or any earlier release."""
         saved = cls.open(folder)
-        tables: dict[str, Any] = {name: saved.table(file) for name, file in TABLES.items()}
+        tables: dict[str, Any] = {name: saved.table(TABLES[name]) for name in ("loci", "samples")}
+        tables["variants"] = scan_variants(saved).collect()
         tables |= {name: saved.optional(file) for name, file in OPTIONAL_TABLES.items()}
         return cls(
             **tables,

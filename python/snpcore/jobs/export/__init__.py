@@ -1,0 +1,1 @@
+"""What of a study may leave the institute."""
