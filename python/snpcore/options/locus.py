@@ -16,3 +16,4 @@ class View(Options):
         kind=float,
         within=(0, 1_000_000),
     )
+    sample: Any = option(None, "the .sample of BGEN files (default: the run's, or the one beside them)")

@@ -153,6 +153,16 @@ def test_dosages_are_not_rounded():
     np.testing.assert_allclose(found.ld, np.corrcoef(blurred[:, rows].T), atol=3e-3)
 
 
+@pytest.mark.parametrize("kind", ["bgen-1.2", "vcf", "pgen"])
+def test_a_region_of_any_format_gives_the_same(kind, peer, tmp_path):
+    snpcore.convert(planted()[0], tmp_path / "g")
+    export = ["--make-pgen"] if kind == "pgen" else ["--export", kind, "id-paste=iid"]
+    peer("plink2", "--bfile", tmp_path / "g", *export, "--out", tmp_path / "other")
+    found, expected = look(genotypes=tmp_path / f"other.{kind.partition('-')[0]}"), look()
+    assert_frame_equal(found.table, expected.table, abs_tol=1e-5)
+    np.testing.assert_allclose(found.ld, expected.ld, atol=1e-5)
+
+
 def test_every_way_to_name_a_place():
     around = look(window_kb=100)
     _, chrom, pos = around.table.filter(variant_id=around.lead).row(0)[:3]

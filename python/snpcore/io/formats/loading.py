@@ -70,13 +70,13 @@ def load(source: Any, selections: Selections, pheno_name: Any = None, region: Re
     return _with_unique_ids(cohort, [fileset.paths[0] for fileset in filesets])
 
 
-def read_region(source: Any, region: str) -> Cohort:
+def read_region(source: Any, region: str, sample: Any = None) -> Cohort:
     """The variants of `source` in a region such as "6:29000000-34000000", with no trait and no background.
 
     A BGEN's .bgi spares reading the rest of the file. People that a file lacks have missing calls.
     """
     stretch = Region.parse(region)
-    cohort = with_haploid_men(load(source, Selections(), region=stretch))
+    cohort = with_haploid_men(load(source, Selections(sample=sample), region=stretch))
     cohort = replace(cohort, samples=cohort.samples.drop("phenotypes", LACKED_BY, strict=False))
     return cohort.take(stretch.holds(cohort.variants))
 
@@ -84,7 +84,7 @@ def read_region(source: Any, region: str) -> Cohort:
 def _read(fileset: Fileset, selections: Selections, named_pheno: bool, region: Region | None) -> Cohort:
     match fileset.kind:
         case "bed":
-            return plink.read_bed(*fileset.paths)
+            return plink.read_bed(fileset.paths[0], fileset.paths[1], fileset.paths[2], region)
         case "ped":
             return plink.read_ped(*fileset.paths)
         case "vcf":

@@ -14,6 +14,7 @@ from snpcore.base.errors import InputError
 from snpcore.data.cohort import Cohort
 from snpcore.data.genotypes import Genotypes
 from snpcore.io import output
+from snpcore.io.formats.regions import Region
 from snpcore.io.formats.scratch import scratch_folder, start_bed
 from snpcore.io.formats.sources import plink_paths
 from snpcore.io.formats.vcf import report_split
@@ -36,11 +37,13 @@ _MEMORY_A_BYTE = 3
 _SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 
 
-def read_bed(bed: Path, bim: Path, fam: Path) -> Cohort:
-    variants, samples = read_bim(bim), read_fam(fam)
-    genotypes = Genotypes.open_bed(bed, samples.height, variants.height)
+def read_bed(bed: Path, bim: Path, fam: Path, region: Region | None = None) -> Cohort:
+    """With `region`, variants at other positions may be left out, which spares most of the parsing."""
+    near = None if region is None else _regular_bim(bim, region)
+    variants, samples = read_bim(bim) if near is None else tidy_variants(near), read_fam(fam)
+    genotypes = Genotypes.open_bed(bed, samples.height, variants.height if near is None else near["rows"][0])
     _check_last_byte(bed, fam, genotypes)
-    return Cohort(genotypes, variants, samples)
+    return Cohort(genotypes if near is None else genotypes.take(near["row"].to_numpy()), variants, samples)
 
 
 def _check_last_byte(bed: Path, fam: Path, genotypes: Genotypes) -> None:
@@ -115,15 +118,23 @@ def read_bim(path: Path) -> pl.DataFrame:
     return tidy_variants(frame)
 
 
-def _regular_bim(path: Path) -> pl.DataFrame | None:
-    """A .bim as programs write it, parsed straight into its types. None for any other."""
+def _regular_bim(path: Path, region: Region | None = None) -> pl.DataFrame | None:
+    """A .bim as programs write it, parsed straight into its types. None for any other.
+
+    With `region`, it has only the rows at those positions, each with its `row`, and the number of all `rows`.
+    """
     with open(path, "rb") as file:
         first = file.readline(1 << 16)
     separator = "\t" if b"\t" in first else " "
     try:
-        frame = pl.read_csv(
+        lines = pl.scan_csv(
             path, has_header=False, separator=separator, quote_char=None, schema=_BIM, glob=False
         )
+        if region is not None:
+            inside = pl.col("pos").is_between(region.start, region.end).fill_null(True)
+            rows = lines.select(pl.len()).collect().item()
+            lines = lines.with_row_index("row").filter(inside).with_columns(rows=rows)
+        frame = lines.collect()
     except pl.exceptions.PolarsError, OSError:
         return None
     padded = b" " in first and separator == "\t"

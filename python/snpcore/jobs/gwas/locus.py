@@ -10,13 +10,14 @@ from snpcore.base import compute
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.biology.gene_track import GeneTrack, gene_track
+from snpcore.data.cohort import Cohort
 from snpcore.io.output import PathLike
 from snpcore.io.people import as_list
 from snpcore.io.tables import shown
 from snpcore.jobs.gwas import regions
 from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.locus_conditioning import adjustments, condition
-from snpcore.jobs.gwas.locus_genotypes import Matched, correlations, match_genotypes, run_input
+from snpcore.jobs.gwas.locus_genotypes import Matched, correlations, match_genotypes, read_around, run_input
 from snpcore.jobs.gwas.locus_page import Locus
 from snpcore.jobs.gwas.locus_place import COLUMNS, Parts, find_place, strongest
 from snpcore.jobs.gwas.wording import Kind, kind_of
@@ -62,8 +63,8 @@ def locus(
         )
         names = given["variant_id"].to_list()
         variants = pl.concat([place.variants, given]).unique("variant_id", keep="first", maintain_order=True)
-        source = run_input(parts.provenance) if genotypes is None else genotypes
-        matched = match_genotypes(source, variants, parts.samples, [*filter(None, [place.asked]), *names])
+        cohort = _read(parts, genotypes, view.sample, variants)
+        matched = match_genotypes(cohort, variants, parts.samples, [*filter(None, [place.asked]), *names])
         basis = adjustments(parts, matched.people) if names else np.empty((matched.people.height, 0))
         products, along = matched.covariance(basis)
         ld, inside = (
@@ -111,6 +112,16 @@ def _gene_file(study: Parts, files: GeneFile) -> GeneTrack | None:
     if files.genes is None:
         return None
     return gene_track(Biology(**vars(files)), study.variants.select("variant_id", "chrom", "pos").collect())
+
+
+def _read(study: Parts, genotypes: Any, sample: Any, variants: pl.DataFrame) -> Cohort:
+    """The genotypes that were given, or else the run's, with its .sample if one served all its files."""
+    if genotypes is not None:
+        return read_around(genotypes, variants, sample)
+    listed = [entry["path"] for entry in study.provenance["inputs"] if entry["path"].endswith(".sample")]
+    return read_around(
+        run_input(study.provenance), variants, sample or (listed[0] if len(listed) == 1 else None)
+    )
 
 
 def _given(study: Parts, typed: Any) -> pl.DataFrame:

@@ -16,6 +16,8 @@ from snpcore.data.alleles import align, with_frequencies
 from snpcore.data.cohort import Cohort
 from snpcore.data.genome import GenomeMap
 from snpcore.data.genotypes import Genotypes
+from snpcore.io.formats.loading import read_region
+from snpcore.io.formats.sources import names_files
 from snpcore.io.people import read_people
 from snpcore.io.reading import read
 from snpcore.io.tables import shown
@@ -99,9 +101,18 @@ def run_input(provenance: dict[str, Any]) -> list[str]:
     return list(paths)
 
 
-def match_genotypes(source: Any, variants: pl.DataFrame, samples: pl.DataFrame, needed: list[str]) -> Matched:
-    """Finds `variants`, and the `samples` that the study kept, in `source`. The ids `needed` must be there."""
-    cohort = read(source)
+def read_around(source: Any, variants: pl.DataFrame, sample: Any) -> Cohort:
+    """A cohort that has `variants`. X is read whole, as it takes all of it to tell how men are coded."""
+    if not names_files(source) or variants["chrom"].n_unique() > 1 or not GenomeMap(variants).autosomal.all():
+        return read(source, sample=sample)
+    start, end = variants["pos"].clip(0).sort()[[0, -1]]
+    return read_region(source, f"{variants['chrom'][0]}:{start}-{end}", sample)
+
+
+def match_genotypes(
+    cohort: Cohort, variants: pl.DataFrame, samples: pl.DataFrame, needed: list[str]
+) -> Matched:
+    """Finds `variants` and the kept `samples` of a study in a cohort. The ids `needed` must be there."""
     name = str(cohort.sources[0]) if cohort.sources else "the genotypes"
     people, order = _people(cohort, samples, name)
     rows, swapped = _variants(cohort, variants)

@@ -20,7 +20,7 @@ from snpcore.jobs.gwas.wording import kind_of, trait_name
 from snpcore.results import Content, Format, Kind, Result
 
 TABLE, LD = ".tsv", ".ld.tsv.gz"
-MOST_ROWS = 300
+MOST_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
