@@ -34,7 +34,7 @@ def preload(modules: Sequence[str]) -> threading.Thread:
         builtins.__import__, importlib.import_module = plain
         sys.setswitchinterval(interval)
 
-    builtins.__import__, importlib.import_module = map(in_turn, plain)
+    builtins.__import__, importlib.import_module = in_turn(plain[0]), in_turn(plain[1])
     sys.setswitchinterval(_SWITCH_INTERVAL)
     thread = threading.Thread(target=load, name="snpcore-preloading", daemon=True)
     thread.start()

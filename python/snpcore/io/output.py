@@ -38,7 +38,8 @@ _TELLTALES = {
     "comparison.tsv": "fuse",
     "known_genes.tsv": "prioritize",
 }
-_TOLD = {*_TELLTALES, "report.html", "metrics.json", "model.json", "weights.tsv", "loci.tsv", "samples.tsv"}
+_TOLD = {*_TELLTALES, "report.html", "metrics.json", "model.json", "weights.tsv", "samples.tsv"}
+_TOLD |= {"loci.tsv", "variants.tsv.gz", "genes.tsv"}
 
 
 def with_suffixes(prefix: PathLike, *suffixes: str) -> list[Path]:

@@ -119,7 +119,10 @@ class Saved:
 
 
 class Result:
-    """A command's result. A subclass gives its `KIND`, its `files`, its `metrics` and its `page`."""
+    """A command's result. A subclass gives its `KIND`, its `files` and its `page`.
+
+    It may also have `metrics` and `provenance`, both JSON objects, and `sources`, the files that it read.
+    """
 
     KIND: ClassVar[Kind]
 

@@ -44,7 +44,7 @@ def files_among(inputs: Iterable[Any]) -> Iterator[StampedPath]:
 
 
 def plain_provenance(inputs: Iterable[Any]) -> dict[str, Any]:
-    """The version and the input files, for a command that reads too little of them to wait for their checksums."""
+    """The version and the input files, for a command that reads too little of them to hash them."""
     paths = dict.fromkeys(str(path.absolute()) for path in files_among(inputs))
     return {"versions": {"snpcore": _core.__version__}, "inputs": [{"path": path} for path in paths]}
 

@@ -29,7 +29,7 @@ INDEX_FILES = ("traits.json", "traits.tsv")
 def _from_format_1(saved: Saved) -> Saved:
     """Its trait was binary and had no name, and nothing was known of signals or heritability."""
     old = saved.metrics
-    added = {"trait": "status", "kind": "binary", "n": old["n_cases"] + old["n_controls"]}
+    added = {"trait": "trait", "kind": "binary", "n": old["n_cases"] + old["n_controls"]}
     metrics = added | dict.fromkeys(["h2", "h2_ci", "n_signals"]) | old
     return replace(saved, metrics=metrics, types={TABLES["samples"]: {"fold": "String?"}})
 
