@@ -10,23 +10,7 @@ from snpcore.structure import relatives
 
 from tests import oracles
 from tests.oracles import cohort_of
-
-
-def fates(frame):
-    return {row: fate for row, fate in enumerate(frame["fate"]) if fate != "kept"}
-
-
-def with_sex_chromosomes(rng, n=300):
-    male = rng.random(n) < 0.5
-    dosages = rng.binomial(2, rng.uniform(0.02, 0.5, 1500), (n, 1500))
-    dosages[male, 1200:] = 2 * rng.binomial(1, dosages[:, 1200:].mean(axis=0) / 2, (male.sum(), 300))
-    dosages[~male, 1480:] = -1
-    return (
-        dosages,
-        ["1"] * 1200 + ["X"] * 280 + ["Y"] * 20,
-        np.arange(1, 1501) * 100_000,
-        np.where(male, 1, 2),
-    )
+from tests.quality.cohorts import fates, with_sex_chromosomes
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -72,17 +56,6 @@ def test_faint_structure_in_a_biobank_is_no_fault_of_the_calls():
     limits = {"king_cutoff": 0.5, "het_sd": 0}
     assert fates(snpcore.qc(cohort, hwe=1e-6, **limits).variants) == {0: "hardy_weinberg"}
     assert fates(snpcore.qc(cohort, **limits).variants) == {}
-
-
-def test_an_autosome_numbered_23_costs_no_male():
-    rng = np.random.default_rng(0)
-    cohort = cohort_of(
-        rng.binomial(2, 0.3, (100, 1200)),
-        ["1"] * 1000 + ["23"] * 200,
-        np.arange(1, 1201) * 10**5,
-        sex=rng.integers(1, 3, 100),
-    )
-    assert fates(snpcore.qc(cohort).samples) == {}
 
 
 def test_only_the_paper_drops_relatives():

@@ -32,10 +32,11 @@ def outliers(calls: Genotypes, rate: Array, among: Array, limit_sd: float | None
 
 
 def _mixed(calls: Genotypes, share: Array, among: Array) -> Array:
-    """Those who are closer to the cohort's mean genotype than their heterozygosity allows.
+    """Those who are akin to everyone, as only a mixture of several people's DNA is.
 
-    Σ [heterozygous − (g − 2p)²] has mean 0 in a person of frequencies p, and a negative mean in one of any
-    other ancestry, admixed or inbred. Only a mixture of two people's DNA makes it positive.
+    With u = Σ [heterozygous − (g − 2p)²], a person's mean KING kinship with the cohort has the sign of their
+    u plus the cohort's mean u. That is 0 at most for any ancestry, admixed or inbred. Where the mean u is
+    itself positive, as in a cross, it is the mark to pass.
     """
     heterozygous, scale = calls.sample_counts()[:, 0], np.sum(4 * share * (1 - share))
     p, weight = calls.n_variants, (4 * share - 2)[:, None]
@@ -43,7 +44,7 @@ def _mixed(calls: Genotypes, share: Array, among: Array) -> Array:
     copies, shifted = (Standardized(calls, np.full(p, center), np.ones(p)) for center in (0.0, -1.0))
     squares = 4 * share[:, None] ** 2
     excess = (2 * heterozygous + (copies.dot(weight + squares) - shifted.dot(squares))[:, 0]) / scale
-    return excess > max(0, np.median(excess[among])) + _CLEAR / np.sqrt(p)
+    return excess > abs(excess[among].mean()) + _CLEAR / np.sqrt(p)
 
 
 def _with_peers(calls: Genotypes, share: Array, people: Array) -> Array:

@@ -73,7 +73,7 @@ def _by_x(x: Genotypes, pos: Array, recorded: Array) -> Array:
     calls, share, p = calls.take(used), share[used], int(used.sum())
     heterozygous, missing = calls.sample_counts().T
     called = p - missing
-    copies = Standardized(calls, np.zeros(p), np.ones(p)).dot(np.ones((p, 1)))[:, 0]
+    copies = np.rint(Standardized(calls, np.zeros(p), np.ones(p)).dot(np.ones((p, 1)))[:, 0])
     homozygous = np.array([(copies - heterozygous) / 2, called - (copies + heterozygous) / 2])
     ratio = heterozygous / np.maximum(called * np.mean(2 * share * (1 - share)), 1e-9)
     least = _least_female(ratio, recorded == MALE) if x.has_dosages else 0.5
