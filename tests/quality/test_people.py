@@ -76,6 +76,13 @@ def test_children_of_cousins_and_of_two_ancestries_stay():
     assert fates(snpcore.qc(spread(dosages)).samples) == {}
 
 
+def test_a_run_of_homozygosity_in_one_region_is_no_fault():
+    dosages = unlinked(np.random.default_rng(0), 200, 900)
+    dosages[5] = 2 * (dosages[5] > 0)
+    assert fates(snpcore.qc(cohort_of(dosages)).samples) == {}
+    assert fates(snpcore.qc(spread(dosages)).samples) == {5: "heterozygosity"}
+
+
 def test_the_numbers_equal_plain_counts():
     rng = np.random.default_rng(5)
     dosages, chrom, pos, sex = with_sex_chromosomes(rng, 120)

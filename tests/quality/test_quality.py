@@ -5,12 +5,13 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore import _core
+from snpcore.data.genotypes import Genotypes
 from snpcore.io import write_plink
 from snpcore.structure import relatives
 
 from tests import oracles
 from tests.oracles import cohort_of
-from tests.quality.cohorts import fates, with_sex_chromosomes
+from tests.quality.cohorts import fates, populations, with_sex_chromosomes
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -78,17 +79,17 @@ def test_families_join_kinship_and_fid():
     assert relatives.families(fid, pairs).tolist() == [0, 0, 0, 3, 4, 5, 5, *range(7, 30)]
 
 
-def test_the_screen_finds_the_same_relatives():
-    genotypes = snpcore.simulate(400, 30_000, family_size=2, spacing_bp=100_000).cohort.genotypes
-    exact = relatives.close_pairs(genotypes, relatives.SECOND_DEGREE, None)
-    screened = relatives.close_pairs(
-        genotypes, relatives.SECOND_DEGREE, None, relatives.screen_variants(genotypes.counts())
-    )
-    assert (
-        len(exact.a) == 200
-        and np.array_equal(screened.b, exact.b)
-        and np.array_equal(screened.kinship, exact.kinship)
-    )
+def test_the_screens_find_the_same_relatives():
+    rng = np.random.default_rng(0)
+    parents = populations(rng, (200, 100), 12_000, (0.05, 0.1))
+    gametes = rng.binomial(1, parents / 2), rng.binomial(1, parents[::3] / 2)
+    half_siblings = gametes[0][::3] + gametes[0][1::3], gametes[1] + gametes[0][2::3]
+    genotypes = Genotypes.from_dosages(np.vstack([*half_siblings, parents[:30]]))
+    exact, counts = relatives.close_pairs(genotypes, relatives.SECOND_DEGREE, None), genotypes.counts()
+    assert 135 <= len(exact.a) <= 140
+    for screen in (relatives.Screen.of(counts), relatives.Screen.quick(counts, relatives.SECOND_DEGREE)):
+        screened = relatives.close_pairs(genotypes, relatives.SECOND_DEGREE, None, screen)
+        assert np.array_equal(screened.b, exact.b) and np.array_equal(screened.kinship, exact.kinship)
 
 
 @pytest.mark.parametrize("name, least", [("hlc", 0.85), ("mouse", 0.85), ("arabidopsis_avrRpm1", 0.95)])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from snpcore.base.arrays import Array, mask_of, spread_evenly
+from snpcore.data.genome import GenomeMap
 from snpcore.data.genotypes import Genotypes, frequency
 from snpcore.data.products import Standardized
 
@@ -15,7 +16,7 @@ _TOO_HOMOZYGOUS = 0.7
 _CLEAR = 4
 
 
-def outliers(calls: Genotypes, rate: Array, among: Array, limit_sd: float | None) -> Array:
+def outliers(calls: Genotypes, genome: GenomeMap, rate: Array, among: Array, limit_sd: float | None) -> Array:
     """A mask of those `among` the people whose heterozygosity `rate` fails.
 
     A given `limit_sd` is the whole rule. Without one, an outlier at five standard deviations fails only if
@@ -27,7 +28,9 @@ def outliers(calls: Genotypes, rate: Array, among: Array, limit_sd: float | None
         return far
     calls = calls.take(spread_evenly(np.arange(calls.n_variants), _VARIANTS)).in_memory()
     share = np.nan_to_num(frequency(calls.take(samples=among & ~far).counts()))
-    low = far & (rate < _TOO_HOMOZYGOUS * np.median(rate[among]))
+    # Anyone may be homozygous throughout one region.
+    wide = len(np.unique(genome.chromosome)) >= 5 or len(np.unique(genome.coordinate() >> 20)) >= 100
+    low = far & (rate < _TOO_HOMOZYGOUS * np.median(rate[among])) & wide
     return (far & (gap > 0) & _mixed(calls, share, among)) | (low & ~_with_peers(calls, share, low))
 
 

@@ -91,7 +91,7 @@ def qc(
         cohort: anything that `read` takes.
     """
     limits = limits.over(DEFAULTS[defaults.method])
-    with compute.limits(running.threads):
+    with compute.limits(running.threads), compute.serial_blas():
         cohort = read(cohort, reading=reading)
         order, genome = in_genome_order(cohort.variants)
         people = check_people(cohort.genotypes.take(order), genome, recorded_sex(cohort.samples), limits)
@@ -132,5 +132,5 @@ def kinship(
         n, p = calls.shape
         distance = relatives.typical_distance(calls) if is_inbred(cohort.genotypes, genome) else None
         large = p > relatives.SCREEN_VARIANTS and (n > _EXACT_SAMPLES or n * p > compute.memory_budget())
-        screen = relatives.screen_variants(calls.counts()) if large else None
+        screen = relatives.Screen.of(calls.counts()) if large else None
         return relatives.close_pairs(calls, min_kinship, distance, screen).table(cohort.samples)

@@ -195,7 +195,8 @@ def check_people(
         raise InputError("the genotypes of every sample contradict its sex; see --no-sex-check")
     inbred, autosomes = is_inbred(genotypes, genome), calls.take(usable)
     if limits.het_sd != 0 and not inbred:
-        fate[heterozygosity.outliers(autosomes, rate, fate == 0, limits.het_sd)] = SampleFate.heterozygosity
+        far = heterozygosity.outliers(autosomes, where.take(usable), rate, fate == 0, limits.het_sd)
+        fate[far] = SampleFate.heterozygosity
     if fate.all():
         raise InputError(
             f"no sample is within {limits.het_sd:g} SD of the mean heterozygosity; raise --het-sd"

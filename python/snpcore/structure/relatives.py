@@ -21,7 +21,10 @@ SCREEN_VARIANTS = 4096
 # More than three standard errors of a kinship from the screen's variants.
 SCREEN_MARGIN = 0.035
 KINSHIP_VARIANTS = 1 << 15
-_SCREENED_SAMPLES = 1000
+_SCREENED_SAMPLES, _QUICK_SAMPLES = 1000, 4000
+# The core counts opposite homozygotes on this many variants. The margin lets a hundredth of strangers
+# through, and all but a few of the pairs that only just reach the kinship asked for.
+_LEADING, _OPPOSITE_SD = 768, 1.5
 # Fewer variants tell nobody apart: if they lie on many chromosomes, and if they may all be in one region.
 _MIN_SCATTERED, _MIN_VARIANTS = 100, 500
 # The median kinship of a cohort is below this, unless its calls are biased.
@@ -101,14 +104,42 @@ def kinship_noise(genotypes: Genotypes, inbred_distance: float | None) -> float:
     return float(np.median(gaps)) / (2 * 0.6745) if len(gaps) else np.inf
 
 
-def close_pairs(
-    genotypes: Genotypes, min_kinship: float, inbred_distance: float | None, screen: Array | None = None
-) -> Pairs:
-    """The pairs with a kinship of at least `min_kinship`, in order.
+@dataclass(frozen=True)
+class Screen:
+    """Common `variants` on which all pairs are compared, so that only the near ones need every variant.
 
-    With `screen`, some common variants, all pairs are compared on those alone, and only the near ones on
-    every variant.
+    With `most_opposite`, a pair is passed over sooner still if it is homozygous for opposite alleles at more
+    than that many of the first 768.
     """
+
+    variants: Array
+    most_opposite: int | None = None
+
+    @classmethod
+    def of(cls, counts: Array) -> Screen:
+        """Spread along the genome, from the commonest quarter if that is enough."""
+        maf = 0.5 - np.abs(frequency(counts) - 0.5)
+        least = np.nanquantile(maf, max(0, min(0.75, 1 - SCREEN_VARIANTS / len(maf))))
+        return cls(spread_evenly(np.flatnonzero(maf >= least), SCREEN_VARIANTS))
+
+    @classmethod
+    def quick(cls, counts: Array, min_kinship: float) -> Screen:
+        """Leads with the most heterozygous variant of each stretch, which is common in every population.
+
+        Relatives of kinship φ have 1 − 4φ of the opposite homozygotes of strangers, or fewer.
+        """
+        stretches = np.array_split(np.arange(len(counts)), _LEADING)
+        first = np.array([rows[counts[rows, 1].argmax()] for rows in stretches])
+        none, _, both, _ = (counts[first] / counts[:1].sum()).T
+        expected = max(1 - 4 * min_kinship, 0.25) * np.sum(2 * none * both)
+        rest = spread_evenly(np.setdiff1d(cls.of(counts).variants, first), SCREEN_VARIANTS - _LEADING)
+        return cls(np.append(first, rest), int(expected + _OPPOSITE_SD * np.sqrt(expected)) + 1)
+
+
+def close_pairs(
+    genotypes: Genotypes, min_kinship: float, inbred_distance: float | None, screen: Screen | None = None
+) -> Pairs:
+    """The pairs with a kinship of at least `min_kinship`, in order."""
     most = compute.memory_budget() // _BYTES_A_PAIR
     if screen is None:
         a, b, shared = _core.close_pairs(genotypes.store, min_kinship, inbred_distance, most)
@@ -116,18 +147,12 @@ def close_pairs(
         raise InputError(f"in a cohort this large, the kinship threshold must be at least {THIRD_DEGREE:.3f}")
     else:
         floor = max(min_kinship - SCREEN_MARGIN, 0.6 * min_kinship)
-        a, b, _ = _core.close_pairs(genotypes.take(screen).store, floor, inbred_distance, most)
+        store = genotypes.take(screen.variants).store
+        a, b, _ = _core.close_pairs(store, floor, inbred_distance, most, screen.most_opposite)
         shared = _listed(genotypes, a, b)
     pairs = Pairs(a, b, shared[:, 0], _core.king(shared, inbred_distance))
     pairs = pairs.take(pairs.kinship >= min_kinship)
     return pairs.take(np.argsort(pairs.a.astype(np.int64) << 32 | pairs.b))
-
-
-def screen_variants(counts: Array) -> Array:
-    """The variants to screen on: spread along the genome, from the commonest quarter if that is enough."""
-    maf = 0.5 - np.abs(frequency(counts) - 0.5)
-    common = np.flatnonzero(maf >= np.nanquantile(maf, max(0, min(0.75, 1 - SCREEN_VARIANTS / len(maf)))))
-    return spread_evenly(common, SCREEN_VARIANTS)
 
 
 @dataclass(frozen=True)
@@ -160,10 +185,11 @@ class Search:
         least = clear if cutoff is None or cutoff == 0.5 else min(clear, cutoff)
         if least > 0.5:
             return Pairs.none(), clear
-        large = n > _SCREENED_SAMPLES and len(rows) > 2 * SCREEN_VARIANTS and least >= THIRD_DEGREE
-        return close_pairs(
-            calls, least, distance, screen_variants(self.counts[rows]) if large else None
-        ), clear
+        screen, counts = None, self.counts[rows]
+        if n > _SCREENED_SAMPLES and len(rows) > 2 * SCREEN_VARIANTS and least >= THIRD_DEGREE:
+            quick = n > _QUICK_SAMPLES and cutoff is None and not rescaled
+            screen = Screen.quick(counts, least) if quick else Screen.of(counts)
+        return close_pairs(calls, least, distance, screen), clear
 
 
 def to_drop(pairs: Pairs, missing_share: Array) -> Array:
