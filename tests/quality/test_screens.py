@@ -160,7 +160,8 @@ def test_without_sex_x_is_barred_and_the_run_says_why(on_x):
     dosages, case = unlinked(rng, 700, 200 + on_x), rng.random(700) < np.where(male, 0.85, 0.15)
     dosages[male, 200:] = rng.binomial(1, dosages[male, 200:] / 2)
     study = snpcore.run(spread(dosages, ["X"] * on_x, status=case), folds=0)
-    assert study.loci.is_empty() and set(study.variants.filter(chrom="X")["fate"]) == {"sex_unknown"}
+    assert study.loci.filter(chrom="X").is_empty() and study.model.variants.filter(chrom="X").is_empty()
+    assert set(study.variants.filter(chrom="X")["fate"]) == {"sex_unknown"}
     assert study.metrics["qc"]["n_barred"] == on_x and "sex column" in study.metrics["qc"]["notes"][-1]
     known = spread(dosages, ["X"] * on_x, status=case, sex=np.where(male, 1, 2))
     assert not screened(known).any()

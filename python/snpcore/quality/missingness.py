@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from snpcore import _core
 from snpcore.base.arrays import Array
 from snpcore.data.genotypes import Genotypes
-from snpcore.data.products import Standardized
 
 # One-sided tails, from the usual two-sided p = 0.01 to the widest net that is cast where faults abound.
 _TAILS = np.array([0.005, 0.01, 0.025, 0.05, 0.1, 0.16])
@@ -25,10 +25,9 @@ _TILTS = np.sinh(np.linspace(-3.5, 3.5, 141))
 
 def missing_sums(calls: Genotypes, columns: Array) -> Array:
     """Variants × k: the sum of each of the `columns`, people × k, over the people who lack a call."""
-    p = calls.n_variants
-    copies, shifted = (Standardized(calls, np.full(p, center), np.ones(p)) for center in (0.0, -1.0))
-    called = shifted.transposed_dot(columns) - copies.transposed_dot(columns)
-    return np.round(columns.sum(axis=0, dtype=np.float64) - called, 6)
+    return np.concatenate(
+        list(calls.map_blocks(_core.missing_sums, np.ascontiguousarray(columns, np.float32)))
+    )
 
 
 def _root_deviance(values: Array) -> Array:
