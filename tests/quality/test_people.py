@@ -114,7 +114,8 @@ def test_uncertain_calls_cost_no_person_and_no_variant(noise):
     dosages = alleles.sum(axis=0)
     dosages[9] = dosages[7]
     dosages[:, 3] = imputed(rng, rng.random((2, n)) < 0.3, 0.3, 2.0).sum(axis=0)
-    result = snpcore.qc(spread(dosages, ["X"] * 300, sex=np.where(male, 1, 2)))
+    result = snpcore.qc(spread(dosages, ["23"] * 300, sex=np.where(male, 1, 2)))
+    assert GenomeMap(result.source.variants).names[-1] == "X"
     assert fates(result.samples) == {9: "duplicate"} and result.related.height == 1
     poor = result.variants["info"].to_numpy() < 0.3
     assert fates(result.variants) == dict.fromkeys(np.flatnonzero(poor), "info")

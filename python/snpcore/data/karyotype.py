@@ -34,6 +34,14 @@ def _probe(genotypes: Genotypes, variants: Array) -> Genotypes:
     return genotypes.take(spread_evenly(np.flatnonzero(variants), _PROBE_VARIANTS))
 
 
+def _sure(genotypes: Genotypes) -> Genotypes:
+    """Of dosages, the near-certain calls of the better variants: an uncertain man looks heterozygous."""
+    if not genotypes.has_dosages or not genotypes.n_variants:
+        return genotypes
+    info = genotypes.moments().info
+    return genotypes.take(info >= min(0.9, np.quantile(info, 0.75))).best_guess(0.1)
+
+
 def is_inbred(genotypes: Genotypes, genome: GenomeMap) -> bool:
     """Whether the autosomes have under half the heterozygous calls that their frequencies imply."""
     counts = _probe(genotypes, genome.autosomal).counts()
@@ -56,14 +64,14 @@ def _not_human(cohort: Cohort) -> str | None:
     genome, sex = GenomeMap(cohort.variants), recorded_sex(cohort.samples)
     if is_inbred(cohort.genotypes, genome):
         return "the samples are inbred lines"
-    on_x = _probe(cohort.genotypes, genome.on("X"))
+    on_x = _sure(_probe(cohort.genotypes, genome.on("X")))
     males, females = (_diploid(counts_among(on_x, sex == code)) for code in (MALE, FEMALE))
     if males is False or (males and females is False):
         return None
     if males:
         return "recorded males are heterozygous on 23"
     for name, number in (("Y", 24), ("MT", 26)):
-        if _diploid(_probe(cohort.genotypes, genome.on(name)).counts()):
+        if _diploid(_sure(_probe(cohort.genotypes, genome.on(name))).counts()):
             return f"samples are heterozygous on {number}"
     return None
 

@@ -68,7 +68,7 @@ class QualityControl:
     def save(self, prefix: PathLike) -> None:
         """Writes what passed as .bed, .bim and .fam, with .variants.tsv, .samples.tsv and .related.tsv."""
         tables = {".variants.tsv": self.variants, ".samples.tsv": self.samples, ".related.tsv": self.related}
-        write_plink(self.cohort, prefix, tables)
+        write_plink(self.cohort, prefix, tables, by="qc")
 
 
 def _trait(cohort: Cohort) -> Trait | None:
