@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 import snpcore
 from harness import THREADS, Result, time_call, time_process, time_snpcore
+from imputed import PACKINGS, impute
 from snpcore.io import write_plink
 
 SIZES = {"small": (500, 20_000), "large": (10_000, 36_000)}
+IMPUTED_SIZE = 10_000, 8_000
 EXPORTS = {
     "bgzipped VCF": (".vcf.gz", "--vcf", ["vcf", "bgz", "id-paste=iid"]),
     "BCF": (".bcf", "--bcf", ["bcf", "id-paste=iid"]),
@@ -80,6 +82,31 @@ def _raw_files(work: Path, n_people: int) -> Path:
     return folder
 
 
+def _imputed(work: Path) -> Iterator[Result]:
+    """Opening a file of dosages and decoding all of it once, for the frequencies and `info`."""
+    n_samples, n_variants = IMPUTED_SIZE
+    array, out = snpcore.read(_cohort(work, *IMPUTED_SIZE)), work / "inputs-dosages"
+    inputs = {}
+    for packing in PACKINGS:
+        bgen = impute(array, n_variants, work / f"inputs-{packing}.bgen", packing)
+        inputs[f"{packing} BGEN"] = bgen, "--bgen", bgen, "ref-first", "--sample", bgen.with_suffix(".sample")
+    _plink2(*inputs["zstd BGEN"][1:], "--make-pgen", "--out", out)
+    inputs[".pgen"] = out.with_suffix(".pgen"), "--pfile", out
+    for name, ending, flag in (("bgzipped VCF", ".vcf.gz", "vcf"), ("BCF", ".bcf", "bcf")):
+        if not (path := out.with_suffix(ending)).exists():
+            how = [flag, *["bgz"] * (flag == "vcf"), "vcf-dosage=DS-force", "id-paste=iid"]
+            _plink2("--pfile", out, "--export", *how, "--out", out)
+        inputs[name] = path, f"--{flag}", path, "dosage=DS"
+    for name, (source, *peer) in inputs.items():
+        yield Result(
+            f"moments of dosages in {name}",
+            f"{n_samples:,} × {n_variants:,}",
+            time_call(lambda source=source: snpcore.read(source).genotypes.moments(), 2),
+            peer_name="plink2 --freq",
+            peer=time_process("plink2", *peer, "--freq", "--threads", THREADS, "--out", f"{out}-peer"),
+        )
+
+
 def benchmarks(work: Path) -> Iterator[Result]:
     for n_samples, n_variants in SIZES.values():
         prefix, size = _cohort(work, n_samples, n_variants), f"{n_samples:,} × {n_variants:,}"
@@ -92,6 +119,8 @@ def benchmarks(work: Path) -> Iterator[Result]:
     prefix, size = _cohort(work, *SIZES["large"]), "10,000 × 36,000"
     _plink2("--bfile", prefix, "--make-pgen", "--out", prefix)
     yield _converting(".pgen", size, prefix.with_suffix(".pgen"), "plink2", "--pfile", prefix)
+
+    yield from _imputed(work)
 
     for n_variants in (256_000, 10_000_000):
         prefix = _cohort(work, 4, n_variants)
