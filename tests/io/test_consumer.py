@@ -147,3 +147,13 @@ def test_the_vendors_own_layouts(data, caplog):
         "ftdna-illumina_sample",
     ]
     assert "23andMe_test.csv: it is on another build" in caplog.text
+
+
+def test_a_spelled_out_indel_is_one_missing_call(small, tmp_path, caplog):
+    folder = write_raw_files(small, tmp_path / "raw")
+    rows = (folder / "s4.txt").read_text().splitlines()
+    rows[9] = rows[9][:-2] + "TGTGA"
+    (folder / "s4.txt").write_text("\n".join(rows) + "\n")
+    small.calls[4, 6] = -1
+    assert_same(snpcore.read(folder), small)
+    assert "1 calls spell out" in caplog.text

@@ -254,7 +254,13 @@ impl Genotypes {
 /// Writes the value of each code of `row`, for as many samples as `output` has.
 #[inline(always)]
 pub fn decode<T: Copy>(row: &[u64], values: [T; 4], output: &mut [T]) {
-    decode_into(row, values, output, |_, value| value);
+    decode_into(
+        row,
+        values,
+        output,
+        #[inline(always)]
+        |_, value| value,
+    );
 }
 
 /// Replaces each entry of `output` by `merge` of it and the value of its code.
@@ -263,7 +269,7 @@ pub fn decode_into<T: Copy>(
     row: &[u64],
     values: [T; 4],
     output: &mut [T],
-    merge: impl Fn(T, T) -> T,
+    merge: impl Fn(T, T) -> T + Copy,
 ) {
     #[inline(always)]
     fn fill<T: Copy>(codes: u32, values: [T; 4], output: &mut [T], merge: impl Fn(T, T) -> T) {
@@ -280,11 +286,11 @@ pub fn decode_into<T: Copy>(
     let codes: &[u32] = bytemuck::cast_slice(row);
     let (whole, rest) = output.as_chunks_mut::<16>();
     for (&codes, output) in codes.iter().zip(whole.iter_mut()) {
-        fill(codes, values, output, &merge);
+        fill(codes, values, output, merge);
         // Keeps the compiler from vectorising across words, which needs gathers and scatters.
         std::hint::black_box(());
     }
     if !rest.is_empty() {
-        fill(codes[whole.len()], values, rest, &merge);
+        fill(codes[whole.len()], values, rest, merge);
     }
 }

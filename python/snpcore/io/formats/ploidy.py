@@ -42,6 +42,8 @@ def with_haploid_men(cohort: Cohort, *, last: bool = True) -> Cohort:
     Men are those recorded as such, those shown as haploid elsewhere in the file, and those with no dosage
     above 1 where a woman would have many. Unless this is the `last` look, a later one may still find some.
     """
+    if UNSCALED not in cohort.variants and HAPLOID not in cohort.samples:
+        return cohort
     if (background := cohort.background) is not None and cohort.selection is not None:
         return with_haploid_men(background, last=last).select(cohort.selection.rows)
     variants, samples, genotypes = cohort.variants, cohort.samples, cohort.genotypes

@@ -81,24 +81,33 @@ fn sparse(
     let mut steps = *rest;
     for (group, first) in firsts.chunks(width).enumerate() {
         let mut sample = little_endian(first) as usize;
-        let (mut left, mut at) = (GROUP.min(length - group * GROUP), group * GROUP / 32);
-        let mut word = 0;
-        for place in 0.. {
-            if place % 32 == 0 {
-                (word, at) = (
-                    bits(packed, 2 * at, 32) | bits(packed, 2 * at + 1, 32) << 32,
-                    at + 1,
-                );
+        let count = GROUP.min(length - group * GROUP);
+        let own = packed.get(group * GROUP / 4..).unwrap_or_default();
+        let own = [0, 1, 2, 3].map(|at| bits(own, at, 32));
+        let category = |at: usize| (own[at / 16 % 4] >> (at % 16 * 2)) as usize & 3;
+        let past = || damaged("it lists a sample past the last");
+        // Most groups of a long list have only steps of one byte, which need no branch each.
+        if let Some(short) = steps.0.first_chunk::<{ GROUP - 1 }>()
+            && count == GROUP
+            && short.is_ascii()
+        {
+            if sample + short.iter().map(|&step| usize::from(step)).sum::<usize>() >= n {
+                return Err(past());
             }
+            visit(sample, category(0));
+            for (at, &step) in short.iter().enumerate() {
+                sample += usize::from(step);
+                visit(sample, category(at + 1));
+            }
+            steps.take(GROUP - 1)?;
+            continue;
+        }
+        for at in 0..count {
+            sample += if at > 0 { varint(&mut steps)? } else { 0 };
             if sample >= n {
-                return Err(damaged("it lists a sample past the last"));
+                return Err(past());
             }
-            visit(sample, word as usize & 3);
-            (word, left) = (word >> 2, left - 1);
-            if left == 0 {
-                break;
-            }
-            sample += varint(&mut steps)?;
+            visit(sample, category(at));
         }
     }
     *rest = steps;
@@ -229,7 +238,9 @@ fn patched(
 #[inline(always)]
 pub fn dosages<T: Dosage>(mut rest: Unread, kind: u8, words: &[u64], row: &mut [T]) -> Result<()> {
     let n = row.len();
-    decode(words, T::CODES, row);
+    if kind & DOSAGES != 0x40 {
+        decode(words, T::CODES, row);
+    }
     if kind & DOSAGES == 0 {
         return Ok(());
     }
@@ -254,11 +265,12 @@ pub fn dosages<T: Dosage>(mut rest: Unread, kind: u8, words: &[u64], row: &mut [
         let copies = T::from_copies(f32::from(stored.min(1 << 15)) / ONE_COPY);
         select_unpredictable(stored == u16::MAX, T::MISSING, copies)
     }
-    let all = |row: &mut [T], stored: &[u8]| {
+    #[inline(always)]
+    fn all<T: Dosage>(row: &mut [T], stored: &[u8]) {
         for (value, &stored) in row.iter_mut().zip(stored.as_chunks().0) {
             *value = dosage(stored);
         }
-    };
+    }
     match kind & DOSAGES {
         0x20 => {
             let mut samples = Vec::new();
@@ -269,19 +281,21 @@ pub fn dosages<T: Dosage>(mut rest: Unread, kind: u8, words: &[u64], row: &mut [
         }
         0x40 => all(row, rest.take(2 * n)?),
         _ => {
-            let (flags, mut values) = (rest.take(n.div_ceil(8))?, [T::MISSING; 64]);
-            for (row, flags) in row.chunks_mut(64).zip(flags.chunks(8)) {
-                let flags = little_endian(flags) & u64::MAX >> (64 - row.len());
-                let count = flags.count_ones() as usize;
-                // Whole lines of 64 convert at the speed of vectors, and what lies past `count` is not used.
-                match rest.0.first_chunk::<128>() {
-                    Some(line) => all(&mut values, line),
-                    None => all(&mut values, rest.0),
+            // Converting many at a time lets it vectorise, and leaves only their placing.
+            const RUN: usize = 1024;
+            let (flags, mut values) = (rest.take(n.div_ceil(8))?, [T::MISSING; RUN]);
+            for (row, flags) in row.chunks_mut(RUN).zip(flags.chunks(RUN / 8)) {
+                all(&mut values, rest.0);
+                let mut used = 0;
+                for (at, row) in row.chunks_mut(64).enumerate() {
+                    let flags = bits(flags, 2 * at, 32) | bits(flags, 2 * at + 1, 32) << 32;
+                    let mut flags = flags & u64::MAX >> (64 - row.len());
+                    while flags != 0 {
+                        row[flags.trailing_zeros() as usize] = values[used % RUN];
+                        (flags, used) = (flags & (flags - 1), used + 1);
+                    }
                 }
-                rest.take(2 * count)?;
-                places(flags)
-                    .zip(values)
-                    .for_each(|(at, value)| row[at] = value);
+                rest.take(2 * used)?;
             }
         }
     }
