@@ -12,7 +12,7 @@ import networkx
 import numpy as np
 import polars as pl
 import snpcore
-from accuracy_network import NETWORKS, diseases
+from accuracy_network import NETWORKS, SETS, diseases
 from harness import DATA, THREADS, Result, time_call, time_snpcore
 from snpcore.jobs.prioritize import read_network
 
@@ -26,13 +26,22 @@ def plain_walks(path: Path, genes: list[str]) -> None:
         networkx.pagerank(graph, 0.5, dict.fromkeys(training, 1), tol=1e-10 / len(graph))
 
 
-def compare(work: Path, path: Path, genes: list[str], size: str) -> Result:
+def compare(work: Path, path: Path, genes: list[str], size: str, sets: list[Path]) -> Result:
     (work / "known.txt").write_text("\n".join(genes))
     return Result(
-        "prioritize, 10 folds",
+        "prioritize, 10 folds" + ", GO and Reactome" * bool(sets),
         f"{size}, {len(genes)} known genes",
-        time_call(lambda: snpcore.prioritize(genes, path, threads=THREADS), repeats=2),
-        time_snpcore("prioritize", work / "known.txt", "--network", path, "--out", work / "prioritize_out"),
+        time_call(lambda: snpcore.prioritize(genes, path, sets=sets, threads=THREADS), repeats=2),
+        time_snpcore(
+            "prioritize",
+            work / "known.txt",
+            "--network",
+            path,
+            *["--sets"] * bool(sets),
+            *sets,
+            "--out",
+            work / "prioritize_out",
+        ),
         "networkx, walks only",
         time_call(lambda: plain_walks(path, genes), repeats=1),
     )
@@ -43,8 +52,8 @@ def benchmarks(work: Path) -> Iterator[Result]:
     if string.exists():
         network = read_network(string)
         by_size = sorted(diseases(network).values(), key=len)
-        for nodes in (by_size[0], by_size[-1]):
-            yield compare(work, string, network.genes.gather(nodes).to_list(), "STRING, 250,000 edges")
+        for nodes, sets in ((by_size[0], []), (by_size[-1], SETS)):
+            yield compare(work, string, network.genes.gather(nodes).to_list(), "STRING, 250,000 edges", sets)
     # As large as STRING's human network at its default score of 400.
     rng, path = np.random.default_rng(0), work / "edges.tsv.gz"
     ends = (20_000 * rng.random((2, 1_000_000)) ** 2).astype(int)
@@ -52,4 +61,4 @@ def benchmarks(work: Path) -> Iterator[Result]:
         {"gene1": ends[0], "gene2": ends[1], "weight": rng.integers(400, 1000, ends.shape[1])}
     )
     path.write_bytes(gzip.compress(edges.write_csv(separator="\t").encode(), 1))
-    yield compare(work, path, [str(gene) for gene in range(0, 20_000, 200)], "1,000,000 random edges")
+    yield compare(work, path, [str(gene) for gene in range(0, 20_000, 200)], "1,000,000 random edges", [])
