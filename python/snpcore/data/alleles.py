@@ -231,11 +231,22 @@ def _best(pairs: pl.DataFrame) -> pl.DataFrame:
 def _candidates(variants: pl.DataFrame, target: pl.DataFrame) -> tuple[pl.DataFrame, bool]:
     """The pairs that share a place or an id, so far as each is to be trusted, and whether builds differ."""
     ours, theirs = places(variants, target)
-    our_ids, their_ids = _ids(variants), _ids(target)
     by_place = _sharing_place(ours, theirs)
-    same_id = (our_ids.gather(by_place["i"]) == their_ids.gather(by_place["j"])).fill_null(False)
-    confirmed = mask_of(by_place["i"].filter(same_id).to_numpy(), variants.height)
-    by_id = _sharing_id(our_ids.set(pl.Series(confirmed), None), their_ids)
+    i, j = (by_place[name].to_numpy().astype(np.intp) for name in "ij")
+
+    def alike(our_ids: pl.Series, their_ids: pl.Series) -> Flags:
+        named = our_ids.is_not_null() & ~our_ids.hash().is_in(pl.Series(_NO_IDS).hash().implode())
+        return (our_ids.hash().to_numpy()[i] == their_ids.hash().to_numpy()[j]) & named.to_numpy()[i]
+
+    # Ids are cleaned and searched only if some variant is not at its place under its own id.
+    same_id, by_id = (
+        alike(*(frame["variant_id"].cast(pl.String) for frame in (variants, target))),
+        by_place[:0],
+    )
+    if not (confirmed := mask_of(i[same_id], variants.height)).all():
+        our_ids, their_ids = _ids(variants), _ids(target)
+        confirmed = mask_of(i[same_id := alike(our_ids, their_ids)], variants.height)
+        by_id = _sharing_id(our_ids.set(pl.Series(confirmed), None), their_ids)
     # Null where either is unplaced. One id at one position is together, whatever its chromosome is called.
     together = ours.gather(by_id["i"]) % _CHROMOSOME == theirs.gather(by_id["j"]) % _CHROMOSOME
     pairs = pl.concat(

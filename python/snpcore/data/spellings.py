@@ -13,6 +13,8 @@ def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
     """Variants without the bases that pad both alleles, as at a site of several: AT>ATT is A>AT."""
     alleles = pl.col("a1", "a2").cast(pl.String)
     rows = frame.select(pl.all_horizontal(alleles.str.len_bytes() > 1).arg_true()).to_series()
+    if rows.is_empty():
+        return frame
     padded = frame.select("pos", alleles)[rows].with_columns(alleles.str.to_uppercase(), row=rows)
     padded = padded.filter(pl.all_horizontal(alleles.str.contains("^[ACGTN]+$")))
     if padded.is_empty():
@@ -53,19 +55,29 @@ def compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.Data
 
     `pairs` holds a row `i` of the variants and a row `j` of the target.
     """
-    sides = ((variants, pairs["i"]), (target, pairs["j"]))
-    written = pl.concat([f[name].gather(rows).cast(pl.String) for f, rows in sides for name in ("a1", "a2")])
-    rows, spellings = _numbered(written)
+    # Gathering text costs more than numbering it, unless few of a frame's rows are wanted.
+    sides = [
+        (frame[rows], slice(None))
+        if 8 * len(rows) < frame.height
+        else (frame, rows.to_numpy().astype(np.intp))
+        for frame, rows in (
+            (variants.select("a1", "a2"), pairs["i"]),
+            (target.select("a1", "a2"), pairs["j"]),
+        )
+    ]
+    columns = [(column.cast(pl.String), rows) for frame, rows in sides for column in frame]
+    numbers, spellings = _numbered(pl.concat([column for column, _ in columns]))
+    parts = np.split(numbers, np.cumsum([len(column) for column, _ in columns[:-1]]))
+    a1, a2, b1, b2 = (part[rows] for part, (_, rows) in zip(parts, columns, strict=True))
     upper = spellings.str.to_uppercase()
     opposite = upper.str.reverse().str.replace_many(list("ACGT"), list("TGCA"))
     opposite = opposite.zip_with(upper.str.contains("^[ACGT]+$"), upper)
     both = pl.concat([upper, opposite])
     # Alleles become numbers from 1, and 0 is an allele that was not seen.
     forward, reverse = (both.rank("dense") * ~both.is_in(_UNSEEN_ALLELES)).to_numpy().reshape(2, -1)
-    a1, a2, b1, b2 = rows.reshape(4, -1)
     length = upper.str.len_bytes().to_numpy()
     indel = (length[a1] != length[a2]) & (length[b1] != length[b2])
-    if (rows < 2).any():
+    if (numbers < 2).any():
         (a1, a2), (b1, b2) = _as_lettered(a1, a2, b1, b2, upper), _as_lettered(b1, b2, a1, a2, upper)
     a1, a2 = forward[a1], forward[a2]
     seen1, seen2 = a1 > 0, a2 > 0
@@ -75,12 +87,12 @@ def compare_alleles(pairs: pl.DataFrame, variants: pl.DataFrame, target: pl.Data
         return first & (second | ~seen2 | (x2 == 0)) | second & (~seen1 | (x1 == 0))
 
     complete = seen1 & seen2 & (forward[b1] > 0) & (forward[b2] > 0)
-    columns = {"complete": complete, "indel": indel & complete}
+    found = {"complete": complete, "indel": indel & complete}
     for name, code in (("straight", forward), ("turned", reverse)):
         x1, x2 = code[b1], code[b2]
         same, crossed = pairs_up(x1, x2), pairs_up(x2, x1)
-        columns |= {name: same | crossed, f"{name}_swapped": crossed & ~same}
-    return pairs.hstack(pl.DataFrame(columns))
+        found |= {name: same | crossed, f"{name}_swapped": crossed & ~same}
+    return pairs.hstack(pl.DataFrame(found))
 
 
 def _as_lettered(x1: Array, x2: Array, y1: Array, y2: Array, spellings: pl.Series) -> tuple[Array, Array]:

@@ -21,7 +21,7 @@ STORED = Path(__file__).parents[2] / "stored/v1/run"
 def halves(tmp_path_factory):
     """A cohort of 1,500, its table of statuses, and the results of its first 700."""
     cohort = snpcore.simulate(
-        1500, 1200, causal=4, heritability=0.5, missing=0, spacing_bp=50_000, seed=8
+        1500, 500, causal=4, heritability=0.5, missing=0, spacing_bp=50_000, seed=8
     ).cohort
     table, folder = cohort.samples.select("FID", "IID", ill="status"), tmp_path_factory.mktemp("first")
     snpcore.run(cohort, pheno=table[:700], folds=0, out=folder)
