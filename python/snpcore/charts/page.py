@@ -153,7 +153,9 @@ class Page:
 def _figure(plot: Plot | list[Plot]) -> Markup:
     if isinstance(plot, list):
         return _tag("div", *map(_figure, plot), class_="stack")
-    return _tag("figure", plot.svg, _tag("figcaption", plot.caption), class_="wide" if plot.wide else "")
+    # On a narrow screen a wide chart shrinks to fit, and a tap enlarges it.
+    wide = {"class_": "wide", "tabindex": "-1"} if plot.wide else {}
+    return _tag("figure", plot.svg, _tag("figcaption", plot.caption), **wide)
 
 
 def _cell(value: Any, write: Callable[[Any], str], numeric: bool) -> str:

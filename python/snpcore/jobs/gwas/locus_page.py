@@ -112,7 +112,6 @@ class Locus(Result):
             title="The trait by the lead's genotype",
             caption="With 95% intervals, and no adjustment. A dosage counts as its nearest genotype.",
             x_label=kind_of(self.study_metrics).observed,
-            wide=True,
         )
 
     def page(self) -> Page:

@@ -221,7 +221,7 @@ def _add_prediction(page: Page, study: Findings, shared: bool) -> None:
         f"{kind.measure} gained from genotypes": _estimate(metrics, f"{key}_gain", "{:+.3f}")
     }
     if (panel := metrics.get(f"{key}_panel")) is not None:
-        cards[f"{kind.measure} of the panel"] = (f"{panel:.3f}", "the signals' variants alone")
+        cards[f"{kind.measure} of the panel"] = (f"{panel:.3f}", "a small model on the signals' variants")
     plots = (*(() if shared else parts.personal), prediction.calibration, prediction.baselines)
     page.section("Prediction", "Every figure here comes from people whose trait the model never saw.")
     page.cards(cards | parts.cards(metrics)).plots(*(draw(study) for draw in plots))

@@ -30,7 +30,7 @@ _HEADERS = {
 _FORMATS: dict[str, Any] = {
     "log_p": lambda log_p: p_value(-log_p),
     "q": lambda q: number(q, 2) if q > SMALLEST_P else f"< {SMALLEST_P:g}",
-    **dict.fromkeys(["stability", "probability", "pip", "r"], "{:.2f}".format),
+    **dict.fromkeys(["stability", "probability", "pip", "r"], "{:z.2f}".format),
     **dict.fromkeys(["genes", "proxies", "credible_set"], lambda cell: cell.replace(",", ", ")),
 }
 
