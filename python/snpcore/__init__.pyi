@@ -23,12 +23,13 @@ from .jobs.fusion import (
 )
 from .jobs.gwas.job import run as run
 from .jobs.gwas.locus import locus as locus
+from .jobs.gwas.studies import Studies as Studies
 from .jobs.gwas.study import Study as Study
 from .jobs.predict.job import predict as predict
 from .jobs.prioritize import prioritize as prioritize, random_search as random_search
 from .jobs.smr import smr as smr
 from .linkage import dedup as dedup, ld_edges as ld_edges, prune as prune
-from .prediction.estimators import PaperSVM as PaperSVM, StableSVM as StableSVM
+from .prediction.estimators import PaperSVM as PaperSVM, StableSVM as StableSVM, StableSVR as StableSVR
 from .prediction.model import Model as Model
 from .quality import kinship as kinship, qc as qc
 from .simulation.cohorts import simulate as simulate

@@ -1,6 +1,5 @@
 """The single-variant scan: logistic, as in Figure 1 of Saha 2021, or linear."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,12 @@ import polars as pl
 
 from snpcore.base import compute
 from snpcore.base.arrays import Array
-from snpcore.base.stats import log_two_sided_p, two_sided_p
+from snpcore.base.stats import log_two_sided_p
 from snpcore.data.adjustment import adjustment
 from snpcore.data.genome import plain_chrom
-from snpcore.data.genotypes import Genotypes, Moments, frequency
+from snpcore.data.genotypes import Genotypes, Moments
 from snpcore.data.regressions import VariantModel
-from snpcore.data.traits import Binary, Trait
+from snpcore.data.traits import Trait
 from snpcore.io import read
 from snpcore.options import keywords
 from snpcore.options.reading import Reading
@@ -49,11 +48,6 @@ def effects(genotypes: Genotypes, trait: Trait, fixed: Array) -> Array:
     return variant_tests(genotypes, trait, fixed)[0][:, :2]
 
 
-def logistic_scan(genotypes: Genotypes, y: Array, fixed: Array) -> Array:
-    """`effects` on a status of 0 or 1, as log odds ratios."""
-    return effects(genotypes, Binary(y), fixed)
-
-
 def log_p(t: Array, freedom: Array) -> Array:
     """The natural log of the two-sided p-value of Student's t, which does not underflow.
 
@@ -71,16 +65,6 @@ def log_p(t: Array, freedom: Array) -> Array:
     leading = 0.5 * np.log1p(ratio) - half * np.log1p(1 / ratio) - np.log(half) - betaln(half, 0.5)
     logs[far] = leading + np.log1p(terms.sum(axis=0))
     return logs
-
-
-def test_columns(counts: Array, beta: Array, se: Array) -> Iterator[tuple[str, pl.Series]]:
-    """`frequency beta se p n` of tested variants, one at a time, with nulls where there is no estimate."""
-    for name, values in (("frequency", frequency(counts)), ("beta", beta), ("se", se)):
-        yield name, pl.Series(values, dtype=pl.Float32, nan_to_null=True)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        p = two_sided_p(beta / se)
-    yield "p", pl.Series(p, nan_to_null=True)
-    yield "n", pl.Series(counts[:, 0] + counts[:, 1] + counts[:, 2])
 
 
 @keywords

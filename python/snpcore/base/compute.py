@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -120,6 +120,16 @@ def limits(
         stack.callback(_limits.reset, _limits.set(inner))
         _core.set_threads(inner.threads or 0)
         yield
+
+
+@contextmanager
+def locally() -> Iterator[None]:
+    """Inside the block, work stays in this process, as suits many passes over genotypes that it holds."""
+    token = _limits.set(replace(_limits.get(), client=None))
+    try:
+        yield
+    finally:
+        _limits.reset(token)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from snpcore.base.arrays import Array
 
-_UNPLACED = {"0", "", ".", "NA", "UN", "-9"}
+UNPLACED = {"0", "", ".", "NA", "UN", "-9"}
 _SEX_OR_ORGANELLE = {"X", "Y", "XY", "MT", "PAR1", "PAR2"}
 # PLINK numbers these on from the last autosome.
 _NUMBERED = ("X", "Y", "XY", "MT")
@@ -60,14 +60,14 @@ class GenomeMap:
     def __init__(self, variants: pl.DataFrame) -> None:
         runs = variants["chrom"].fill_null("0").rle().struct.unnest()
         plain = plain_names(runs["value"].unique().to_list(), autosomes_of(variants))
-        self.names = sorted(set(plain.values()), key=lambda name: (name in _UNPLACED, _natural(name)))
+        self.names = sorted(set(plain.values()), key=lambda name: (name in UNPLACED, _natural(name)))
         rank = {name: index for index, name in enumerate(self.names)}
         ranks = runs["value"].replace_strict({k: rank[v] for k, v in plain.items()}, return_dtype=pl.Int32)
         self.chromosome: NDArray[np.int32] = np.repeat(
             ranks.to_numpy().astype(np.int32), runs["len"].to_numpy()
         )
         self.pos: NDArray[np.int64] = variants["pos"].fill_null(0).to_numpy()
-        self.placed = ~self.on(*_UNPLACED) & (self.pos > 0)
+        self.placed = ~self.on(*UNPLACED) & (self.pos > 0)
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_] | slice) -> GenomeMap:
         """The map of these variants alone. Their chromosomes keep the meaning that they have here."""

@@ -121,6 +121,22 @@ class Standardized:
         """X·Xᵀ."""
         return total(map_blocks(self, lambda x: x._product(_core.Product.GRAM), label="Gram matrix"))
 
+    def band(self, width: int) -> Array:
+        """Variants × `width`: each one's correlation with those before it, nearest first, by best guesses."""
+        return _core.ld_band(self.genotypes.store, width)
+
+    def loaded(self) -> Self:
+        """The same matrix, in memory if that takes under a third of the budget."""
+        n, p = self.shape
+        fits = 3 * n * p < compute.memory_budget() * (1 if self.genotypes.has_dosages else 4)
+        return type(self)(self.genotypes.in_memory(), self.center, self.scale) if fits else self
+
+    @property
+    def design(self) -> Any:
+        """The matrix as the sampler takes it."""
+        center, scale = (np.ascontiguousarray(values, np.float32) for values in (self.center, self.scale))
+        return self.genotypes.store, center, scale
+
 
 def total(parts: Iterator[Array]) -> Array:
     """The sum of one or more arrays, taken in order."""

@@ -1,6 +1,6 @@
 """Pairs of variants in linkage disequilibrium within a window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.errors import InputError
-from snpcore.data.genome import GenomeMap
+from snpcore.data.genome import UNPLACED, GenomeMap
 from snpcore.data.genotypes import Genotypes
+from snpcore.data.layout import UNKNOWN, Layout
 
 MAX_WINDOW_KB = 1e9
 # The window on a chromosome whose positions only number its variants.
@@ -50,6 +51,15 @@ def on_placeholder_map(genome: GenomeMap) -> NDArray[np.bool_]:
     """The variants of a sorted map whose chromosome has most neighbours within 1 bp of each other."""
     crowded = np.bincount(genome.chromosome[1:][np.diff(genome.pos) <= 1], minlength=len(genome.names))
     return (2 * crowded > np.bincount(genome.chromosome, minlength=len(genome.names)))[genome.chromosome]
+
+
+def layout_of(genome: GenomeMap, names: Sequence[str] = ()) -> Layout:
+    """The layout of a sorted map, whose chromosomes are numbered as in `names` as far as those go."""
+    number = {name: at for at, name in enumerate(dict.fromkeys([*names, *genome.names]))}
+    numbers = np.array([UNKNOWN if name in UNPLACED else number[name] for name in genome.names], np.int32)
+    mapped = genome.placed.copy()
+    mapped[genome.placed] = ~on_placeholder_map(genome.take(genome.placed))
+    return Layout(numbers[genome.chromosome], genome.pos, genome.placed, mapped)
 
 
 def _block_edges(

@@ -1,231 +1,126 @@
-"""The `stable` SVM ensemble: every choice is scored on people who had no part in it.
+"""The SVM ensemble on the signals' variants, which gives their stability and the panel.
 
-A member learns from nine tenths of a training set. It fits sparse SVMs along a path of penalties, and a
-dense model to what a strict one leaves over. The members' predictions for their own left-out tenths set the
-blend of these parts, and the model is the members' mean. All members of all training sets share each pass
-over the genotypes, as columns of one product.
+A member is a linear SVM with an L1 penalty, fitted to half of the people: squared hinge loss for a status,
+and squared loss outside a tube for a measurement. A person beyond the margin costs nothing, which is the
+same as giving them their own fitted value as a target. So the SVM is scikit-learn's lasso, refitted with new
+targets until they have settled. The members share one Gram matrix, and each product over the genotypes.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
-from snpcore.base import compute
 from snpcore.base.arrays import Array, generator
-from snpcore.base.krylov import conjugate_gradients
-from snpcore.base.metrics import auc
-from snpcore.base.regression import logistic_fit, orthonormal, residual
 from snpcore.data.folds import family_folds
 from snpcore.data.products import Matrix
-from snpcore.prediction.margin import Member, SparseSVM
-from snpcore.prediction.ranking import strongest
-from snpcore.structure.ancestry import Structure
+from snpcore.data.traits.nulls import Null
 
-# Each penalty lets in about so many variants by chance alone, and among few variants still needs this z.
-PATH = ((1, 2.5), (16, 1.2), (70, 0.6), (250, 0.2))
-# The offset of the tests needs this z: a denser one inflates their tail.
-STRICT_Z = 3.6
-# The dense model's penalty, in units of a person's kinship with themselves. The blend rescales its fit.
-RIDGE = 1.0
-FINAL_ROUNDS = 2
-# Beyond this many people a round has five members, which hardly differ.
-LARGE_COHORT = 20_000
+# The z that a variant needs in a half to be kept. Nine tenths of the people would always keep noise.
+STABILITY_Z = 3.0
+# The panel's penalty only takes the edge off the luck that brought a variant in.
+PANEL_Z, PANEL_MEMBERS = 0.5, 4
+MEMBERS_A_ROUND, ROUNDS = 10, 2
+# A member's Gram matrix is about half of everyone's. More than half keeps every step from overshooting.
+GRAM_SHARE = 0.6
+# Refits stop when no weight moves by this many standard errors.
+SETTLED, MOST_REFITS = 0.03, 40
+_BATCH_CELLS = 1 << 22
+# The solver's cyclic order draws no random number, but it would reach for NumPy's global generator.
+_UNUSED = np.random.RandomState(0)
 
 
-@dataclass(frozen=True)
-class Problem:
-    """What every fit shares. `fixed` is an intercept, the covariates, and then the structure's components."""
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """SVMs on the variants `x`, for the people and fixed effects of `null`, which are not penalised."""
 
     x: Matrix
-    y: Array
-    fixed: Array
+    null: Null
+    gram: Array
     families: Array | None
-    structure: Structure
+    seed: int
+
+    @classmethod
+    def of(cls, x: Matrix, null: Null, families: Array | None, seed: int) -> Self:
+        (n, p), weight = x.shape, null.margins()[2]
+        if p == 0:
+            return cls(x, null, np.empty((0, 0)), families, seed)
+        x, step, fixed = x.loaded(), max(16, _BATCH_CELLS // n), null.basis * weight[:, None]
+        parts = (x.take(slice(at, at + step)).transposed().T for at in range(0, p, step))
+        gram = np.hstack([x.transposed_dot(part * weight[:, None].astype(np.float32)) for part in parts])
+        overlap = x.transposed_dot(fixed).astype(np.float64)
+        gram = (gram + gram.T) / 2 - overlap @ np.linalg.solve(null.basis.T @ fixed, overlap.T)
+        return cls(x, null, GRAM_SHARE * gram + 1e-3 * n * np.eye(p), families, seed)
+
+    def halves(self, members: int) -> Array:
+        """People × members: pairs of halves that keep families whole. Only its own people have a say."""
+        people, rng = np.flatnonzero(self.null.people), generator(self.seed, 0)
+        families = None if self.families is None else self.families[people]
+        masks = np.zeros((len(self.null.people), members), bool)
+        for pair in range(0, members, 2):
+            first = family_folds(self.null.residual[people] > 0, families, 2, rng) == 0
+            masks[people, pair], masks[people, pair + 1] = first, ~first
+        return masks
+
+    def fit(self, members: int, z: float) -> Array:
+        """Variants × `members`: the weights at the penalty that a variant needs this `z` to overcome."""
+        if len(self.gram) == 0:
+            return np.empty((0, members))
+        low, high, weight = (values[:, None].astype(np.float32) for values in self.null.margins())
+        cost, basis = weight * self.halves(members), self.null.basis.astype(np.float32)
+        inverses = np.linalg.pinv(np.array([(basis.T * own) @ basis for own in cost.T], float), 1e-6, True)
+
+        def fixed_part(shortfall: Array) -> Array:
+            coefficients = np.einsum("mij,jm->im", inverses, basis.T @ (cost * shortfall))
+            return basis @ coefficients.astype(np.float32)
+
+        weights, score = np.zeros((len(self.gram), cost.shape[1])), np.zeros_like(cost)
+        target = np.clip(score, low, high)
+        for _ in range(MOST_REFITS):
+            shortfall = target - score
+            shortfall -= fixed_part(shortfall)
+            pull = cost * shortfall
+            covariances = self.x.transposed_dot(pull) + self.gram @ weights
+            sizes, before = np.linalg.norm(pull, axis=0), weights.copy()
+            for member in np.flatnonzero(sizes > 1e-6):
+                start, covariance = before[:, member].copy(), covariances[:, member].copy()
+                squares = pull[:, member] @ shortfall[:, member] + start @ (
+                    2 * covariance - self.gram @ start
+                )
+                weights[:, member] = _lasso(self.gram, covariance, squares, z * sizes[member], start)
+            moved = np.abs(weights - before) * self.gram.diagonal()[:, None]
+            if np.all(moved <= SETTLED * sizes + 1e-6):
+                break
+            score = self.x.dot(weights).astype(np.float32, copy=False)
+            target = np.clip(score + fixed_part(target - score), low, high)
+        return weights
+
+    def stability(self, rounds: int = ROUNDS) -> Array:
+        """The share of the members that keep each variant."""
+        return np.mean(self.fit(rounds * MEMBERS_A_ROUND, STABILITY_Z) != 0, axis=1)
+
+    def panel(self) -> Array:
+        """The members' mean weight on each variant, at a light penalty."""
+        return self.fit(PANEL_MEMBERS, PANEL_Z).mean(axis=1)
 
 
-@dataclass(frozen=True)
-class StableFit:
-    """The model of all the people: log odds = covariates·`covariate_weights` + X·`weights`.
+def _lasso(gram: Array, covariance: Array, squares: float, penalty: float, start: Array) -> Array:
+    """Minimises ½ wᵀ·`gram`·w − wᵀ·`covariance` + `penalty` × Σ|w|. `squares` is that of the response."""
+    from sklearn import config_context
+    from sklearn.linear_model import lasso_path
 
-    The covariates begin with the intercept, and ancestry is folded into `weights`. `strict` is the members'
-    mean SVM at the strict penalty, and `dense_share` the dense model's part in the spread of the score.
-
-    Column k of `log_odds` is everyone's prediction by the model that held out fold k, and of `genetic` the
-    part of it beyond covariates and ancestry. `growth` is how much higher the out-of-bag AUC is with
-    everyone than with a fold held out.
-    """
-
-    covariate_weights: Array
-    weights: Array
-    strict: Array
-    dense_share: float
-    log_odds: Array
-    genetic: Array
-    growth: float
-
-
-@dataclass(frozen=True)
-class _Sparse:
-    """A member's SVMs: `weights` on its `variants`, one column each, and their `scores` for everyone."""
-
-    variants: Array
-    weights: Array
-    scores: Array
-    strict: Array
-    leftover: Array
-
-
-def members_a_round(n_samples: int) -> int:
-    return 10 if n_samples <= LARGE_COHORT else 5
-
-
-def penalties(n_variants: int) -> list[float]:
-    """The path, as the z that a variant needs to enter."""
-    return [max(least, float(-ndtri(min(chance / n_variants, 1) / 2))) for chance, least in PATH]
-
-
-def strict_penalty(n_variants: int) -> float:
-    return max(STRICT_Z, penalties(n_variants)[1])
-
-
-def _first_fit(x: Matrix, member: Member, candidates: Array) -> tuple[Array, Array]:
-    svm = SparseSVM(member, x.take(candidates).transposed())
-    return candidates[svm.solve(strict_penalty(x.shape[1])).weights != 0], svm.solution.residual
-
-
-def _path(x: Matrix, member: Member, candidates: Array) -> _Sparse:
-    """Each penalty's SVM, and but for the first its adaptive twin, which shrinks clear effects less."""
-    svm = SparseSVM(member, x.take(candidates).transposed())
-    levels, strict_z = penalties(x.shape[1]), strict_penalty(x.shape[1])
-    solved = {z: svm.solve(z) for z in sorted({*levels, strict_z}, reverse=True)}
-    parts = [solved[z] for z in levels] + [svm.adapt(solved[z], z) for z in levels[1:]]
-    weights, strict = np.column_stack([part.weights for part in parts]), solved[strict_z]
-    used = weights.any(axis=1) | (strict.weights != 0)
-    scores = np.column_stack([part.scores for part in parts])
-    return _Sparse(candidates[used], weights[used], scores, strict.weights[used], strict.residual)
-
-
-def _sparse_models(x: Matrix, members: list[Member]) -> list[_Sparse]:
-    """Candidates come from two rankings: by the status, and by what the strongest of those leave over."""
-    most = int(np.clip(x.shape[0] // 4, 400, 1500))
-    each, numbers = 9 * x.shape[0] * most, range(len(members))
-
-    def ranked(residuals: list[Array], count: int, run: int) -> Array:
-        return np.sort(strongest(x, np.column_stack(residuals), count, run, "ranking variants").index, axis=1)
-
-    first = ranked([member.gradient(member.sign) for member in members], most // 3, 4)
-    fits = compute.thread_map(lambda m: _first_fit(x, members[m], first[m]), numbers, "first SVMs", each)
-    second = ranked([leftover for _, leftover in fits], most, 1)
-    return compute.thread_map(
-        lambda m: _path(x, members[m], np.union1d(second[m], fits[m][0])), numbers, "fitting SVMs", each
-    )
-
-
-def _dense_duals(problem: Problem, training: Array, leftovers: Array) -> Array:
-    """For each member, the α of a ridge fit K·α to its leftover, free of the fixed effects."""
-    basis, structure = orthonormal(problem.fixed), problem.structure
-
-    def times(vectors: Array) -> Array:
-        image = residual(structure.times(problem.x, residual(vectors, basis)), basis)
-        return training * image + RIDGE * vectors
-
-    steps = 30 if structure.matrix.size else 12
-    return residual(conjugate_gradients(times, leftovers, 0.05, steps, "dense model"), basis)
-
-
-def _blend(problem: Problem, rows: Array, parts: Array) -> Array:
-    """Logistic coefficients of the fixed effects and the parts, for the people of a mask.
-
-    No part counts against its own direction. The dense part, which is last, keeps a small weight, so that
-    a model always ranks people. A component of ancestry is shrunk by how weakly it goes with the status.
-    """
-    fixed, y, k = problem.fixed[rows], problem.y[rows], parts.shape[1]
-    penalty = np.append(0, np.full(fixed.shape[1] - 1, 0.04))
-    if components := problem.structure.components.shape[1]:
-        information = len(y) * y.var()
-        chi2 = information * logistic_fit(fixed, y, penalty)[-components:] ** 2
-        penalty[-components:] = information / np.maximum(chi2 - 4, 1e-9)
-    lower = np.concatenate([np.full(len(penalty), -np.inf), np.zeros(k - 1), [0.01]])
-    return logistic_fit(np.hstack([fixed, parts]), y, np.append(penalty, np.ones(k)), lower=lower)
-
-
-def _left_out(problem: Problem, training: Array, rounds: int, seed: int) -> list[Array]:
-    """Whom each member of a training set leaves out. Only the status of that set has a say."""
-    rows, rng, masks = np.flatnonzero(training), generator(seed, int(training.sum())), []
-    families = None if problem.families is None else problem.families[rows]
-    for _ in range(rounds):
-        fold = np.full(len(training), -1)
-        fold[rows] = family_folds(problem.y[rows], families, members_a_round(len(fold)), rng)
-        masks += [fold == number for number in np.unique(fold[rows])]
-    return masks
-
-
-@dataclass(frozen=True)
-class _Blended:
-    """One training set's members, with their parts blended by their out-of-bag scores."""
-
-    sparse: list[_Sparse]
-    fixed: Array
-    blend: Array
-    dual: Array
-    out_of_bag_auc: float
-    dense_share: float
-
-    @staticmethod
-    def of(
-        problem: Problem, left_out: list[Array], sparse: list[_Sparse], duals: Array, dense: Array
-    ) -> _Blended:
-        parts = np.zeros((len(problem.y), sparse[0].scores.shape[1] + 1))
-        for out, model, own_dense in zip(left_out, sparse, dense.T, strict=True):
-            parts[out] += np.column_stack([model.scores[out], own_dense[out]])
-        times = np.sum(left_out, axis=0)
-        fixed, parts, y = problem.fixed[times > 0], parts[times > 0] / times.max(), problem.y[times > 0]
-        own, blend = np.split(_blend(problem, times > 0, parts), [fixed.shape[1]])
-        spread = parts.std(axis=0) * blend
-        share = float(spread[-1] / max(spread.sum(), 1e-12))
-        return _Blended(
-            sparse, own, blend, blend[-1] * duals.mean(axis=1), auc(y, fixed @ own + parts @ blend), share
+    # Given a Gram matrix, the solver reads nothing of X but its shape, and of y but its length.
+    with config_context(skip_parameter_validation=True):
+        _, weights, _ = lasso_path(
+            np.zeros((1, len(gram))),
+            np.sqrt([2 * max(squares, 1e-12)], dtype=float),
+            alphas=[float(penalty)],
+            precompute=gram,
+            Xy=covariance,
+            coef_init=start,
+            check_input=False,
+            random_state=_UNUSED,
+            tol=1e-6,
+            max_iter=100_000,
         )
-
-    def sparse_scores(self) -> Array:
-        return np.mean([model.scores @ self.blend[:-1] for model in self.sparse], axis=0)
-
-
-def fit_stable(problem: Problem, held_out: list[Array], seed: int, rounds: int = FINAL_ROUNDS) -> StableFit:
-    """The model of all the people from so many `rounds`, and one without each mask of `held_out`."""
-    x, y, structure = problem.x, problem.y, problem.structure
-    trainings = [np.ones(len(y), bool), *(~held for held in held_out)]
-    left_out = [_left_out(problem, t, 1 if number else rounds, seed) for number, t in enumerate(trainings)]
-    members = [
-        Member(y, t & ~out, problem.fixed)
-        for t, outs in zip(trainings, left_out, strict=True)
-        for out in outs
-    ]
-    sparse = _sparse_models(x, members)
-    masks = np.column_stack([member.training for member in members])
-    del members
-    duals = _dense_duals(problem, masks, np.column_stack([model.leftover for model in sparse]))
-    dense, ends = structure.times(x, duals), np.cumsum([len(outs) for outs in left_out])
-    final, *outer = (
-        _Blended.of(problem, outs, sparse[own], duals[:, own], dense[:, own])
-        for outs, end in zip(left_out, ends, strict=True)
-        for own in [slice(end - len(outs), end)]
-    )
-
-    covariate_weights, ancestry = np.split(final.fixed, [len(final.fixed) - structure.components.shape[1]])
-    weights, strict = np.zeros((2, x.shape[1]))
-    for model in final.sparse:
-        weights[model.variants] += model.weights @ final.blend[:-1] / len(final.sparse)
-        strict[model.variants] += model.strict / len(final.sparse)
-    dual = (final.dual + structure.dual @ ancestry)[:, None] / len(structure.variants)
-    weights[structure.variants] += x.take(structure.variants).transposed_dot(dual)[:, 0]
-
-    log_odds = genetic = np.empty((len(y), 0))
-    growth = 0.0
-    if outer:
-        genetic = structure.exact_times(x, np.column_stack([fit.dual for fit in outer]))
-        genetic += np.column_stack([fit.sparse_scores() for fit in outer])
-        log_odds = genetic + problem.fixed @ np.column_stack([fit.fixed for fit in outer])
-        growth = final.out_of_bag_auc - float(np.mean([fit.out_of_bag_auc for fit in outer]))
-    return StableFit(covariate_weights, weights, strict, final.dense_share, log_odds, genetic, growth)
+    return weights[:, 0]

@@ -1,11 +1,10 @@
-"""The two ensembles as scikit-learn classifiers and feature selectors."""
+"""The methods as scikit-learn estimators and feature selectors."""
 
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -17,21 +16,29 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from snpcore.association.scanning import fixed_effects
+from snpcore.association.loci import Scan, find_loci
+from snpcore.association.responses import among_relatives, among_strangers
+from snpcore.association.signals import Odds, fine_map, inclusion_probabilities
+from snpcore.association.tests import test_variants
 from snpcore.base import compute
 from snpcore.base.arrays import Array, mask_of
+from snpcore.base.regression import expit
 from snpcore.base.stats import two_sided_p
 from snpcore.data.genotypes import Genotypes, hard_calls
+from snpcore.data.layout import UNKNOWN, Layout
 from snpcore.data.products import Dense, Matrix, Standardized
+from snpcore.data.traits import Binary, Quantitative, Trait
 from snpcore.linkage.duplicates import first_copies
-from snpcore.prediction import loci
-from snpcore.prediction.ensemble import FINAL_ROUNDS, Problem, fit_stable
+from snpcore.posterior.sampling import FINAL_CHAINS, Task, fit_posteriors
+from snpcore.prediction.ensemble import ROUNDS, Ensemble
 from snpcore.prediction.paper import Settings, fit_paper
-from snpcore.structure.ancestry import find_structure
+from snpcore.prediction.predictors import Setting, whole_genome_predictor
+from snpcore.structure.ancestry import find_ancestry
+from snpcore.structure.relatives import Pairs
 
 
-class _LinearSelector(SelectorMixin, ClassifierMixin, BaseEstimator):
-    """A linear two-class model on samples × variants, with missing calls at the training mean."""
+class _LinearSelector(SelectorMixin, BaseEstimator):
+    """A linear model on samples × variants, with missing calls at the training mean."""
 
     random_state: Any
     threads: int | None
@@ -41,7 +48,6 @@ class _LinearSelector(SelectorMixin, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
 
@@ -56,40 +62,36 @@ class _LinearSelector(SelectorMixin, ClassifierMixin, BaseEstimator):
             raise ValueError(f"X has {X.n_variants} variants, but the model has {self.n_features_in_}")
         return X
 
-    def _begin(self, X: Any, y: Any) -> tuple[Genotypes | Array, Array, Array, int]:
-        """The genotypes, packed if they are hard calls; the status; the variants less duplicates; a seed."""
+    def _trait(self, y: Array) -> Trait:
+        raise NotImplementedError
+
+    def _begin(self, X: Any, y: Any) -> tuple[Genotypes | Array, Trait, Array, int]:
+        """The genotypes, packed if they are hard calls; the trait; each one's first copy; a seed."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         data, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
-        check_classification_targets(y)
         check_consistent_length(np.empty(data.shape[0]), y)
-        self.classes_, status = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise ValueError(
-                "Only binary classification is supported. "
-                f"The target is {type_of_target(y)}, with {len(self.classes_)} class(es)."
-            )
+        trait = self._trait(y)
         calls = None if isinstance(data, Genotypes) else hard_calls(data)
         self.hard_calls_ = isinstance(data, Genotypes) or calls is not None
         data = data if calls is None else Genotypes.from_dosages(calls)
-        everything = np.arange(data.shape[1])
-        distinct = (
-            np.flatnonzero(first_copies(data) == everything) if isinstance(data, Genotypes) else everything
-        )
+        packed = isinstance(data, Genotypes) and not data.has_dosages
+        first = first_copies(data) if isinstance(data, Genotypes) and packed else np.arange(data.shape[1])
         state = self.random_state
         seed = int(state) if isinstance(state, Integral) else int(check_random_state(state).randint(2**31))
-        return data, status, distinct, seed
+        return data, trait, first, seed
 
     def _finish(self, x: Matrix, variants: Array, weights: Array, intercept: float) -> None:
         """Stores `weights` on the columns `variants` of `x` as weights on the raw values."""
-        self.mean_, self.coef_ = x.center.astype(np.float64), np.zeros((1, x.shape[1]))
-        self.coef_[0, variants] = weights * x.scale[variants]
-        self.intercept_ = np.array([intercept - self.coef_[0] @ self.mean_])
+        self.mean_, coefficients = x.center.astype(np.float64), np.zeros(x.shape[1])
+        coefficients[variants] = weights * x.scale[variants]
+        self.intercept_ = np.array([intercept - coefficients @ self.mean_])
+        self.coef_ = coefficients[None] if isinstance(self, ClassifierMixin) else coefficients
 
     def _linear(self, X: Any) -> Array:
         check_is_fitted(self)
-        data, used = self._checked(X, reset=False), np.flatnonzero(self.coef_[0])
-        mean, weights = self.mean_[used], self.coef_[0, used]
+        data, used = self._checked(X, reset=False), np.flatnonzero(self.coef_)
+        mean, weights = self.mean_[used], self.coef_.ravel()[used]
         if isinstance(data, Genotypes):
             return Standardized(data.take(used), mean, np.ones(len(used))).dot(weights[:, None])[:, 0] + (
                 self.intercept_[0] + mean @ weights
@@ -102,9 +104,6 @@ class _LinearSelector(SelectorMixin, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.support_
 
-    def _classes(self, decision: Array) -> Array:
-        return self.classes_[(decision > 0).astype(int)]
-
     def transform(self, X: Any) -> Any:
         """The chosen variants of `X`; of `Genotypes`, a view."""
         return X.take(self.get_support()) if isinstance(X, Genotypes) else super().transform(X)
@@ -115,30 +114,29 @@ def _check_range(name: str, value: Any, kind: type, low: float, high: float) -> 
         raise ValueError(f"{name} must be from {low} to {high}, not {value!r}")
 
 
-def _two_columns(log_odds: Array) -> Array:
-    return np.column_stack([expit(-log_odds), expit(log_odds)])
+class _TwoClasses(ClassifierMixin, _LinearSelector):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _trait(self, y: Array) -> Trait:
+        check_classification_targets(y)
+        self.classes_, status = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ValueError(
+                "Only binary classification is supported. "
+                f"The target is {type_of_target(y)}, with {len(self.classes_)} class(es)."
+            )
+        return Binary(status.astype(float))
+
+    def _classes(self, decision: Array) -> Array:
+        return self.classes_[(decision > 0).astype(int)]
 
 
-class StableSVM(_LinearSelector):
-    """The default ensemble: an additive predictor, and variants selected at a false discovery rate.
-
-    X is `Genotypes`, or samples × variants of allele counts or dosages. NaN is a missing call, as is a
-    negative number among hard calls. X has no positions, so duplicates are dropped but proxies are not:
-    `prune` first. With 500 variants or more, ancestry and relatedness are allowed for.
-
-    Args:
-        fdr: the false discovery rate of the selected variants. The predictor uses weaker ones too.
-        rounds: rounds of ten members.
-
-    Attributes:
-        coef_: the log odds of a copy of each variant, with `intercept_`.
-        support_: the lead variant of each locus. With no signal there is none.
-        pvalues_: the mixed-model test of each variant.
-        loci_: the leads from strongest to weakest, with `qvalues_` and `stability_`.
-    """
-
+class _Stable(_LinearSelector):
     def __init__(
-        self, fdr: float = 0.1, rounds: int = FINAL_ROUNDS, random_state: Any = 1, threads: int | None = None
+        self, fdr: float = 0.1, rounds: int = ROUNDS, random_state: Any = 1, threads: int | None = None
     ) -> None:
         self.fdr = fdr
         self.rounds = rounds
@@ -152,50 +150,103 @@ class StableSVM(_LinearSelector):
         _check_range("fdr", self.fdr, Real, 1e-300, 0.999)
         _check_range("rounds", self.rounds, Integral, 1, 100)
         with compute.limits(self.threads), compute.serial_blas():
-            data, status, distinct, seed = self._begin(X, y)
-            x: Matrix = Standardized.unit(data) if isinstance(data, Genotypes) else Dense.unit(data)
-            (n, p), own = x.shape, x.take(distinct)
+            data, trait, first, seed = self._begin(X, y)
+            (n, p), distinct = data.shape, np.flatnonzero(first == np.arange(len(first)))
             given = np.empty((n, 0)) if covariates is None else check_array(covariates)
-            check_consistent_length(status, groups, given)
+            check_consistent_length(trait.values, groups, given)
             check_consistent_length(np.empty(p), chromosomes)
+            numbers = (
+                np.full(p, UNKNOWN) if chromosomes is None else np.unique(chromosomes, return_inverse=True)[1]
+            )
+            x: Matrix = Standardized.unit(data) if isinstance(data, Genotypes) else Dense.unit(data)
+            own, layout = x.take(distinct), Layout.unplaced(numbers[first])
+            if isinstance(own, Standardized):
+                own = Standardized.unit(own.genotypes.best_guess()).loaded()
+            ancestry, group = find_ancestry(own, layout.take(distinct), Pairs.none()), layout.group[distinct]
             mean, spread = given.mean(axis=0), np.where(np.ptp(given, axis=0) > 0, given.std(axis=0), 1)
-            structure = find_structure(own, np.ones(len(distinct), bool))
-            fixed = fixed_effects(n, (given - mean) / spread, structure.components)
-            problem = Problem(own, status, fixed, None if groups is None else np.asarray(groups), structure)
-            fit = fit_stable(problem, [], seed, self.rounds)
-            chromosome = (
-                np.zeros(p, int) if chromosomes is None else np.unique(chromosomes, return_inverse=True)[1]
+            fixed = np.column_stack([np.ones(n), (given - mean) / spread, ancestry.components])
+            families = np.arange(n) if groups is None else np.asarray(groups)
+            setting = Setting(trait, fixed, ancestry.components.shape[1], families)
+            null = trait.null_model(fixed, np.ones(n, bool))
+            task = Task(null, np.ones(len(distinct)), chains=FINAL_CHAINS)
+            (posterior,) = fit_posteriors(own, group, families if ancestry.checked else None, [task], seed)
+            # Nothing here looks for relatives, so a picture of the genome always gets the mixed model.
+            responses = (
+                among_relatives(null, posterior, own, group, families, np.unique(group))
+                if ancestry.checked
+                else among_strangers(null, posterior)
             )
-            everything = np.ones(p, bool)
-            found = loci.find(
-                problem, fit.strict, x, distinct, chromosome, everything, everything, self.fdr, seed
+            (tests,) = test_variants(x, layout.group, [responses])
+            scan = Scan(x, layout, tests, null, mask_of(distinct, p), max(int(np.isfinite(tests.z).sum()), 1))
+            loci, odds = find_loci(scan, self.fdr), Odds.of(posterior.prior, scan, p)
+            self.pip_ = np.nan_to_num(
+                inclusion_probabilities(scan, fine_map(scan, loci, first, odds, self.fdr, seed), odds)
             )
-        self._finish(x, distinct, fit.weights, fit.covariate_weights[0])
-        self.covariate_mean_, self.covariate_coef_ = mean, fit.covariate_weights[1:] / spread
-        self.pvalues_ = np.nan_to_num(two_sided_p(found.tests.z), nan=1)
-        self.loci_, self.qvalues_, self.stability_ = (
-            distinct[found.loci.leads],
-            found.loci.q,
-            found.loci.stability,
+            self.loci_ = np.array([locus.leads[0] for locus in loci], int)
+            self.stability_ = Ensemble.of(x.take(self.loci_), null, families, seed).stability(self.rounds)
+            predictor = whole_genome_predictor(setting, null, posterior)
+        per_copy = np.divide(
+            own.scale, x.scale[distinct], out=np.zeros(len(distinct)), where=x.scale[distinct] > 0
         )
-        self.support_ = mask_of(self.loci_, p)
+        self._finish(x, distinct, predictor.weights * per_copy, predictor.coefficients[0])
+        self.covariate_mean_, self.covariate_coef_ = mean, predictor.coefficients[1 : 1 + len(mean)] / spread
+        self.pvalues_, self.qvalues_ = (
+            np.nan_to_num(two_sided_p(tests.z), nan=1),
+            np.array([locus.q for locus in loci]),
+        )
+        self.support_, self.h2_ = mask_of(self.loci_, p), posterior.h2
         return self
+
+    def _with_covariates(self, X: Any, covariates: Any) -> Array:
+        linear = self._linear(X)
+        if covariates is not None:
+            linear += (check_array(covariates) - self.covariate_mean_) @ self.covariate_coef_
+        return linear
+
+
+class StableSVM(_TwoClasses, _Stable):
+    """The default method for two classes: an additive predictor, and variants at a false discovery rate.
+
+    X is `Genotypes`, or samples × variants of allele counts or dosages. NaN is a missing call, as is a
+    negative number among hard calls. X has no positions, so duplicates are dropped but proxies are not:
+    `prune` first. With 500 variants or more, ancestry and relatedness are allowed for.
+
+    Args:
+        fdr: the false discovery rate of the selected variants. The predictor uses weaker ones too.
+        rounds: rounds of ten SVMs behind `stability_`.
+
+    Attributes:
+        coef_: the log odds of a copy of each variant, with `intercept_`.
+        support_: the lead variant of each locus. With no signal there is none.
+        pvalues_: the test of each variant, and `pip_` the probability that it has an effect.
+        loci_: the leads from strongest to weakest, with `qvalues_` and `stability_`.
+        h2_: the heritability, on the scale of 0 and 1.
+    """
 
     def decision_function(self, X: Any, covariates: Any = None) -> Array:
         """The log odds of the second class. Without `covariates`, they are at their training means."""
-        log_odds = self._linear(X)
-        if covariates is not None:
-            log_odds += (check_array(covariates) - self.covariate_mean_) @ self.covariate_coef_
-        return log_odds
+        return self._with_covariates(X, covariates)
 
     def predict(self, X: Any, covariates: Any = None) -> Array:
         return self._classes(self.decision_function(X, covariates))
 
     def predict_proba(self, X: Any, covariates: Any = None) -> Array:
-        return _two_columns(self.decision_function(X, covariates))
+        log_odds = self.decision_function(X, covariates)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
 
 
-class PaperSVM(_LinearSelector):
+class StableSVR(RegressorMixin, _Stable):
+    """`StableSVM` for a quantitative trait. `coef_` is in the trait's units, and has one dimension."""
+
+    def _trait(self, y: Array) -> Trait:
+        return Quantitative(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"))
+
+    def predict(self, X: Any, covariates: Any = None) -> Array:
+        """Without `covariates`, they are at their training means."""
+        return self._with_covariates(X, covariates)
+
+
+class PaperSVM(_TwoClasses):
     """Algorithm 3 of Saha 2021, as published. It selects variants even where there is no signal.
 
     X is as for `StableSVM`.
@@ -241,7 +292,8 @@ class PaperSVM(_LinearSelector):
         _check_range("C", self.C, Real, 1e-12, 1e12)
         settings = Settings(self.bootstraps, self.svms, self.resample, self.folds, self.max_variants, self.C)
         with compute.limits(self.threads), compute.serial_blas():
-            data, status, distinct, seed = self._begin(X, y)
+            data, trait, first, seed = self._begin(X, y)
+            status, distinct = trait.upper.astype(np.int64), np.flatnonzero(first == np.arange(len(first)))
             x: Matrix = Standardized.centered(data) if isinstance(data, Genotypes) else Dense.centered(data)
             fit = fit_paper(x.take(distinct), status, settings, seed)
         self.ranking_, self.votes_, self.mcc_curve_ = distinct[fit.variants], fit.votes, fit.curve

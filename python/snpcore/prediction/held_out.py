@@ -62,7 +62,7 @@ def evaluate(
     scores: list[Scores],
     x: Standardized,
     chromosome: Array,
-    growth: float = 0.0,
+    growth: float = 1.0,
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The measures, and each person's held-out `score` and `trait.output` (NaN if never held out).
 
@@ -73,7 +73,7 @@ def evaluate(
         fixed: people × (an intercept, the covariates, and last `n_components` of ancestry).
         scores: one for each fold of the `plan`.
         x: the pruned variants, with unit variance, and `chromosome` that of each.
-        growth: what the measure is expected to gain when the final model learns from everyone.
+        growth: the variance that the final model explains, having learned from everyone, over a fold's.
     """
     key, n = trait.measure, len(trait)
     if not plan.held_out:
@@ -106,7 +106,8 @@ def evaluate(
     score, expected, plain = comparable(linear), trait.expected(pooled(linear)), comparable(plains)[scored]
     truth = trait.take(scored)
     summary = truth.measures(score[scored], plain, error)
-    summary[f"{key}_ci"][1] = min(1.0, summary[f"{key}_ci"][1] + max(growth, 0))
+    further = max(summary[f"{key}_gain"], 0) * (growth**trait.growth_power - 1)
+    summary[f"{key}_ci"][1] = min(1.0, summary[f"{key}_ci"][1] + further)
     clumped = [truth.accuracy(column) for column in comparable(clumps)[scored].T]
     best = int(np.argmax(clumped))
     summary |= {

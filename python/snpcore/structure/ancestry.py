@@ -1,122 +1,116 @@
-"""Genome-wide similarity of people, and the principal components of ancestry. No status is used."""
+"""Principal components of ancestry, judged against what noise, LD and relatives would give.
 
-from dataclasses import dataclass, replace
+K = X·D·Xᵀ / tr D, where D divides each variant by its LD score, so that a long block of LD counts as one
+variant. Missing calls are at the mean. No trait is used.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from snpcore import _core
 from snpcore.base import compute
 from snpcore.base.arrays import Array, generator, spread_evenly
-from snpcore.data.genotypes import Genotypes
-from snpcore.data.products import Matrix, Standardized, map_blocks, total
+from snpcore.data.layout import Layout
+from snpcore.data.products import Matrix
+from snpcore.structure.relatives import Pairs
 
-# Up to here an n × n matrix is the shortcut; above, every use of it is two products over the genotypes.
-EXPLICIT_SAMPLES = 6000
-STREAMED_VARIANTS = 100_000
-# Fewer variants than this are the thing tested, not a picture of the genome.
+MAX_COMPONENTS = 60
+# Fewer variants, or one shorter stretch, are the thing tested and not a picture of the genome.
 MIN_GENOME_VARIANTS = 500
-MAX_COMPONENTS = 10
-# An eigenvalue this many times the twentieth stands clear of the bulk.
-OUTLIER = 1.4
-_POPCOUNT_WORK = 1e9
-
-
-def _distance_block(x: Standardized) -> Array:
-    """Σ (xᵢ − xⱼ)² over a block, up to the diagonal. Variants of like frequency share their mean weight."""
-    order = np.argsort(x.scale, kind="stable")
-    order = order[x.scale[order] > 0]
-    starts = np.arange(0, len(order), _core.WEIGHT_RUN)
-    if len(order) == 0:
-        return np.zeros((x.shape[0], x.shape[0]), np.float32)
-    weight, sizes = x.scale[order].astype(np.float64) ** 2, np.diff(starts, append=len(order))
-    weights = sizes / np.add.reduceat(1 / weight, starts)
-    genotypes: Genotypes = x.genotypes.in_memory().take(order)
-    distance = _core.distances(genotypes.store, weights.astype(np.float32))
-    distance *= np.float32(weights @ sizes)
-    # People who share no call here are taken for strangers.
-    return np.nan_to_num(distance, copy=False, nan=2 * len(order))
-
-
-def _explicit(x: Matrix) -> Array:
-    """X·Xᵀ over the number of variants. By popcount it is exact but for shared weights and missing calls."""
-    n, p = x.shape
-    if not isinstance(x, Standardized) or n * n * p < _POPCOUNT_WORK or p < 4 * _core.WEIGHT_RUN:
-        return x.gram() / np.float32(p)
-    gram = total(map_blocks(x, _distance_block, label="kinship matrix"))
-    gram += gram.T
-    mean = gram.mean(axis=1, dtype=np.float64)
-    shift = (mean - mean.mean() / 2).astype(np.float32)
-    gram -= shift
-    gram -= shift[:, None]
-    gram *= np.float32(-0.5 / p)
-    return gram
-
-
-def _gram_times(x: Matrix, vectors: Array) -> Array:
-    return x.dot(x.transposed_dot(vectors))
+MIN_GENOME_BP = 10_000_000
+# Below this many independent variants, no component can be told from LD.
+MIN_INDEPENDENT = 10
+# The largest eigenvalue of noise strays this far above its limit.
+EDGE_MARGIN = 1.05
+# Relatives need the mixed model once they could inflate χ² by this much.
+TOLERATED_INFLATION = 0.01
+# Variants with a smaller variance (a frequency of 2%) give components of a few people each.
+_LEAST_VARIANCE = 0.04
+# So many calls show populations that differ by an Fst of 0.00004. Beyond them, the variants are thinned.
+_CALLS, _VARIANTS = 500_000_000, (16_000, 60_000)
+_NEIGHBOURS = 63
+_SEGMENTS = 20
+_DEPTH = 5
 
 
 @dataclass(frozen=True)
-class Structure:
-    """K = X·Xᵀ/p over some `variants` of a matrix, and its leading components.
+class Ancestry:
+    """The structure of some people.
 
-    `matrix` is K, or empty for a large cohort. `components` are people × k with unit variance, and equal
-    K·`dual`, so that any blend of them is also a weight on each variant. `picture` is the first two
-    eigenvectors, whether or not they stand clear of the bulk.
+    Attributes:
+        components: people × k, with unit variance.
+        picture: the first two eigenvectors, whether or not they stand clear of noise.
+        checked: whether the variants were enough to tell.
+        related: whether the components leave structure over, which the tests must allow for.
     """
 
-    variants: Array
-    matrix: Array
     components: Array
-    dual: Array
     picture: Array
-
-    @property
-    def genome_wide(self) -> bool:
-        return len(self.variants) >= MIN_GENOME_VARIANTS
-
-    def times(self, x: Matrix, vectors: Array) -> Array:
-        """K·`vectors`."""
-        if self.matrix.size:
-            return (self.matrix @ vectors.astype(np.float32)).astype(np.float64)
-        return self.exact_times(x, vectors)
-
-    def exact_times(self, x: Matrix, vectors: Array) -> Array:
-        product = total(map_blocks(x.take(self.variants), _gram_times, vectors.astype(np.float32)))
-        return product.astype(np.float64) / len(self.variants)
+    checked: bool
+    related: bool
 
 
-def find_structure(x: Matrix, autosomal: Array) -> Structure:
-    """The structure of the people of `x`, from its autosomal variants if it has any."""
-    n = x.shape[0]
-    variants = np.flatnonzero(autosomal) if autosomal.any() else np.arange(len(autosomal))
-    if n > EXPLICIT_SAMPLES:
-        variants = spread_evenly(variants, STREAMED_VARIANTS)
-    none = np.empty((n, 0))
-    matrix = np.empty((0, 0), np.float32) if n > EXPLICIT_SAMPLES else _explicit(x.take(variants))
-    plain = Structure(variants, matrix, none, none, np.full((n, 2), np.nan))
-    most = min(MAX_COMPONENTS, n // 40)
-    if not plain.genome_wide or most == 0:
-        return plain
-    values, vectors = _leading_eigenvectors(plain, x)
-    plain = replace(plain, picture=vectors[:, :2] * np.sqrt(np.maximum(values[:2], 0)))
-    vectors = vectors[:, :most][:, values[:most] > OUTLIER * values[19]]
-    if vectors.size == 0:
-        return plain
-    components = plain.exact_times(x, vectors)
-    spread = components.std(axis=0)
-    return replace(plain, components=components / spread, dual=vectors / spread)
+def _weights(x: Matrix) -> tuple[Array, float]:
+    """D over its trace, and the number of independent variants that would give K as much noise."""
+    (n, p), r2 = x.shape, x.band(_NEIGHBOURS) ** 2
+    r2 *= r2 > 0.05 + 10 / n
+    score = 1 + r2.sum(axis=1)
+    for distance in range(1, min(p, _NEIGHBOURS + 1)):
+        score[:-distance] += r2[distance:, distance - 1]
+    weight = 1 / score / np.sum(1 / score)
+    # Neighbours have like weights, so Σ wᵢ wⱼ r²ᵢⱼ is about Σ wᵢ² × score.
+    return weight[:, None], float(1 / (weight**2 @ score))
 
 
-def _leading_eigenvectors(structure: Structure, x: Matrix) -> tuple[Array, Array]:
-    """Ritz values and vectors from a block Krylov space, largest first."""
-    width, depth = 16, 6
-    block = generator(0).normal(size=(x.shape[0], width))
-    basis, images = np.empty((len(block), 0)), []
-    for _ in compute.progress(range(min(depth, len(block) // width)), "principal components", depth):
+def _eigenvectors(x: Matrix, weight: Array, width: int) -> tuple[Array, Array]:
+    """The leading Ritz values and vectors of K from a block Krylov space, largest first."""
+    block = generator(0).normal(size=(x.shape[0], min(width, x.shape[0])))
+    basis, images, depth = np.empty((len(block), 0)), [], min(_DEPTH, len(block) // block.shape[1])
+    for _ in compute.progress(range(depth), "principal components", depth):
         for _ in range(2):
             block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
         basis = np.hstack([basis, block])
-        images.append(block := structure.times(x, block))
+        images.append(block := x.dot(weight * x.transposed_dot(block)).astype(np.float64))
     values, vectors = np.linalg.eigh(basis.T @ np.hstack(images))
-    return values[::-1], basis @ vectors[:, ::-1][:, :MAX_COMPONENTS]
+    return values[::-1][:width], basis @ vectors[:, ::-1][:, :width]
+
+
+def _spread_values(loadings: Array, weight: Array) -> Array:
+    """Each eigenvalue without the fifth of the genome that gives most of it, as an inversion would."""
+    segments = np.clip(len(weight) // 10, 5, _SEGMENTS)
+    starts = np.unique(np.searchsorted(np.cumsum(weight), np.arange(segments) / segments))
+    values = np.add.reduceat(weight * loadings**2, starts) / np.add.reduceat(weight, starts)
+    return np.sort(values, axis=0)[: max(1, 4 * len(starts) // 5)].mean(axis=0)
+
+
+def find_ancestry(x: Matrix, layout: Layout, pairs: Pairs) -> Ancestry:
+    """The ancestry of the people of `x`, which holds autosomal variants with unit variance."""
+    n, p = x.shape
+    related = bool(2 * np.sum((2 * pairs.kinship) ** 2) / n > TOLERATED_INFLATION)
+    one_region = p == 0 or (
+        np.ptp(layout.chromosome) == 0 and layout.mapped.all() and np.ptp(layout.pos) < MIN_GENOME_BP
+    )
+    common = np.flatnonzero(np.abs(x.scale) ** 2 * _LEAST_VARIANCE < 1) if p else np.empty(0, int)
+    chosen = common if len(common) >= min(p / 2, _VARIANTS[0]) else np.arange(p)
+    x = x.take(spread_evenly(chosen, int(np.clip(_CALLS // n, *_VARIANTS)))).loaded()
+    nothing = Ancestry(np.empty((n, 0)), np.full((n, 2), np.nan), False, related)
+    if one_region or n < 20:
+        return nothing
+    weight, independent = _weights(x)
+    if independent < MIN_INDEPENDENT:
+        return nothing
+    edge, most = (1 + np.sqrt(n / independent)) ** 2, min(MAX_COMPONENTS, n // 10)
+    for width in (16, MAX_COMPONENTS + 4):
+        values, vectors = _eigenvectors(x, weight, width)
+        # Families give large eigenvalues too, in proportion to the kinship that their vectors carry.
+        limit = edge * np.maximum(1 + 4 * pairs.kinship @ (vectors[pairs.a] * vectors[pairs.b]), 1)
+        large = np.flatnonzero(values > EDGE_MARGIN * limit)
+        if len(large) < 12:
+            break
+    picture, components = vectors[:, :2] * np.sqrt(np.maximum(values[:2], 0)), nothing.components
+    if len(large):
+        loadings = x.transposed_dot(vectors[:, large])
+        real = np.flatnonzero(_spread_values(loadings, weight) > limit[large])
+        related |= len(real) >= most
+        components = vectors[:, large[real[:most]]] * np.sqrt(n)
+    return Ancestry(components, picture, p >= MIN_GENOME_VARIANTS, related)

@@ -1,6 +1,7 @@
 """A trait of cases (1) and controls (0)."""
 
 from math import exp
+from statistics import NormalDist
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,7 @@ from snpcore.base.errors import InputError
 from snpcore.base.regression import expit, logistic_fit
 from snpcore.base.stats import Z_95
 from snpcore.data.regressions import Logistic
+from snpcore.data.traits.nulls import LogisticNull
 from snpcore.data.traits.trait import Trait
 
 MIN_CLASS = 10
@@ -22,6 +24,16 @@ class Binary(Trait):
     kind, column, dtype, measure, output = "binary", "status", pl.Int8, "auc", "probability"
     measure_name = "AUC"
     threshold_keys = ("mcc", "mcc_ci", "dor", "dor_ci", "sensitivity", "specificity", "confusion")
+    null_kind, growth_power = LogisticNull, 0.5
+
+    def liability_factor(self, prevalence: float | None) -> float | None:
+        """That of Lee et al. (2011), which allows for cases being commoner in the study than outside it."""
+        if prevalence is None:
+            return None
+        share, normal = self.summary().mean, NormalDist()
+        return (prevalence * (1 - prevalence) / normal.pdf(normal.inv_cdf(prevalence))) ** 2 / (
+            share * (1 - share)
+        )
 
     @property
     def upper(self) -> Array:

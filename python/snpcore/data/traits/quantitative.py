@@ -12,6 +12,7 @@ from snpcore.base import metrics
 from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.data.regressions import Linear
+from snpcore.data.traits.nulls import LinearNull
 from snpcore.data.traits.trait import Trait
 
 MIN_PEOPLE = 20
@@ -25,6 +26,7 @@ def _explained(r: float) -> float:
 class Quantitative(Trait):
     kind, column, dtype, measure, output = "quantitative", "value", pl.Float64, "r2", "prediction"
     measure_name = "R²"
+    null_kind, growth_power = LinearNull, 1.0
 
     def normal_scores(self) -> Self:
         """Blom's scores, Φ⁻¹((rank − 3/8) / (n + 1/4)). Ties share their mean rank."""

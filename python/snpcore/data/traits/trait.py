@@ -12,6 +12,7 @@ from snpcore.base.arrays import Array
 from snpcore.base.metrics import Error
 from snpcore.base.stats import Z_95
 from snpcore.data.regressions import VariantModel
+from snpcore.data.traits.nulls import Null
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Trait(ABC):
         measure: the key in `metrics.json` of how well it is predicted, and `measure_name` its name in text.
         output: the column of a table of scores that holds the prediction.
         threshold_keys: the keys of `at_threshold`.
+        null_kind: its null model.
+        growth_power: the power of the variance explained that the `measure`'s gain goes with.
         rint: whether the values are the normal scores of the ones given.
     """
 
@@ -44,6 +47,8 @@ class Trait(ABC):
     measure_name: ClassVar[str]
     output: ClassVar[str]
     threshold_keys: ClassVar[tuple[str, ...]] = ()
+    null_kind: ClassVar[type[Null]]
+    growth_power: ClassVar[float]
 
     values: Array
     name: str = "trait"
@@ -70,6 +75,15 @@ class Trait(ABC):
 
     def summary(self) -> Summary:
         return Summary(self.name, type(self), float(np.nanmean(self.values)), self.rint)
+
+    def null_model(self, fixed: Array, people: Array) -> Null:
+        """The regression on the `fixed` effects among the `people` of a mask, whose values are known."""
+        linear = fixed @ self.take(people).regress(fixed[people])
+        return self.null_kind.at(people, self.values, self.expected(linear), self.slope(linear), fixed)
+
+    def liability_factor(self, prevalence: float | None) -> float | None:
+        """What puts a heritability on the scale of a liability, for a trait that has one and a `prevalence`."""
+        return None
 
     def normal_scores(self) -> Self:
         """A measurement as its normal scores. Any other trait stays as it is."""

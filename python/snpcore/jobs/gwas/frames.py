@@ -3,79 +3,107 @@
 import numpy as np
 import polars as pl
 
-from snpcore.association.scanning import test_columns
 from snpcore.base.arrays import Array
-from snpcore.data.genome import GenomeMap
-from snpcore.jobs.gwas.methods import Outcome
+from snpcore.base.stats import Z_95, log_two_sided_p
+from snpcore.data.genome import unsort
+from snpcore.jobs.gwas.method import Outcome
 from snpcore.jobs.gwas.preparation import Prepared
+from snpcore.jobs.gwas.questions import Question
 from snpcore.quality.fates import SampleFate, VariantFate, fate_column
-from snpcore.quality.flow import Flow
 
-
-def _places(rows: Array, length: int) -> pl.Series:
-    """For each of `length` rows, where it stands in `rows`, or null."""
-    place = np.full(length, -1, np.int32)
-    place[rows] = np.arange(len(rows), dtype=np.int32)
-    return pl.Series(place).replace(-1, None).cast(pl.UInt32)
+_NAMES = ("variant_id", "chrom", "pos", "effect_allele", "other_allele")
 
 
 def variant_table(prepared: Prepared, outcome: Outcome) -> pl.DataFrame:
-    named, rows, tags = prepared.cohort.named_variants(), prepared.rows, prepared.tags
-    fate = prepared.variant_fate.copy()
-    fate[rows] = np.where(outcome.barred, outcome.barred, fate[rows])
-    tag_row = pl.Series(rows[tags.tag[~tags.kept]], dtype=pl.UInt32).gather(
-        _places(rows[~tags.kept], named.height)
-    )
-    place = _places(rows, named.height)
-    tests = {
-        name: column.gather(place) for name, column in test_columns(prepared.counts, outcome.beta, outcome.se)
+    """In the order of the input. A variant that failed QC, or was barred, has no test."""
+    tested, rows, (tag, first) = outcome.tested, prepared.tested.rows, prepared.tags
+    own, fate, tests = np.arange(len(rows)), tested.fate.copy(), tested.tests
+    pruned = (tag != own) & (fate == VariantFate.kept)
+    fate[pruned] = np.where(first != own, VariantFate.duplicate, VariantFate.proxy)[pruned]
+    tag_row = pl.Series(unsort(np.where(pruned, rows[tag], -1).astype(np.int32), rows)).replace(-1, None)
+    log_p = log_two_sided_p(tests.z)
+    numbers = {
+        "frequency": tested.frequency,
+        "beta": (tests.effect * outcome.scale).astype(np.float32),
+        "se": (tests.se * outcome.scale).astype(np.float32),
+        "p": np.maximum(np.exp(log_p), np.finfo(float).tiny),
+        "n": tested.called,
+        "log10p": np.abs(log_p / np.log(10)).astype(np.float32),
+        **outcome.columns,
+        **{name: getattr(outcome.checks, name) for name in ("info", "call_rate", "hwe_p")},
     }
-    return named.with_columns(
-        fate_column(fate, VariantFate), tag_id=named["variant_id"].gather(tag_row), **tests
-    ).hstack(prepared.checks.numbers().drop(*tests, strict=False))
+    variants = prepared.cohort.variants
+    return prepared.cohort.named_variants().with_columns(
+        fate_column(unsort(fate, rows), VariantFate),
+        variants["variant_id"].gather(tag_row).alias("tag_id"),
+        *(pl.Series(name, unsort(values, rows), nan_to_null=True) for name, values in numbers.items()),
+        *variants.select(pl.col("^autosomes$")),
+    )
 
 
-def quality_flow(prepared: Prepared, outcome: Outcome) -> Flow:
-    fate, cohort = prepared.checks.fate.copy(), prepared.cohort
-    fate[prepared.rows] = outcome.barred
-    people = prepared.context, prepared.sample_fate, cohort.trait.groups()
-    imputed, n_barred = cohort.genotypes.has_dosages, int(np.count_nonzero(outcome.barred))
-    return Flow.of(*people, GenomeMap(cohort.variants), fate, imputed=imputed, n_barred=n_barred)
+def _named(lists: pl.Series, rows: Array, ids: pl.Series) -> pl.Series:
+    """Lists of variants in genome order as their ids with commas, or null for none."""
+    names = [",".join(ids.gather(rows[own])) if own else None for own in lists.to_list()]
+    return pl.Series(lists.name, names, pl.String)
 
 
 def locus_table(prepared: Prepared, outcome: Outcome, variants: pl.DataFrame) -> pl.DataFrame:
-    """Each finding, with its duplicates and LD proxies added back."""
-    leads, tags = outcome.findings["variant"].to_numpy(), prepared.tags
-    stand_ins = np.flatnonzero(np.isin(tags.tag, leads) & ~tags.kept)
-    proxies = pl.DataFrame(
-        {"variant": tags.tag[stand_ins], "proxies": variants["variant_id"].gather(prepared.rows[stand_ins])}
-    )
-    proxies = proxies.group_by(pl.col("variant").cast(pl.Int64), maintain_order=True).agg(
-        pl.col("proxies").str.join(",")
-    )
-    findings = outcome.findings.cast({"variant": pl.Int64}).join(
-        proxies, on="variant", how="left", maintain_order="left"
-    )
-    lead = variants[prepared.rows[leads]]
-    first = ["weight", "stability", "p", "q", "proxies"]
+    rows, loci = prepared.tested.rows, outcome.loci
+    lead, first = variants[rows[loci["variant"].to_numpy()]], ["weight", "stability", "p", "q"]
+    reach = Z_95 * pl.col("se")
     return pl.DataFrame(
-        [*lead[:, :5], *findings.select(first), *lead.select("beta", "se"), *findings.drop("variant", *first)]
+        [
+            *lead.select(_NAMES),
+            *loci.select(first),
+            _named(loci["proxies"], rows, variants["variant_id"]),
+            *lead.select("beta", "se"),
+            *loci.drop("variant", "proxies", *first),
+            *lead.select("frequency", beta_low=pl.col("beta") - reach, beta_high=pl.col("beta") + reach),
+        ]
     )
 
 
-def sample_table(prepared: Prepared, fold: pl.Series, held_out: dict[str, Array]) -> pl.DataFrame:
-    n, ancestry = len(fold), prepared.problem.structure.picture
+def signal_table(prepared: Prepared, signals: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
+    rows, ids = prepared.tested.rows, variants["variant_id"]
+    lead = variants[rows[signals["variant"].to_numpy()]]
+    return pl.DataFrame(
+        [
+            *lead.select(_NAMES[:3]),
+            ids.gather(rows[signals["locus"].to_numpy()]).alias("locus"),
+            signals["probability"],
+            _named(signals["credible_set"], rows, ids),
+            *lead.select("beta", "se", "p", *_NAMES[3:], "frequency"),
+        ]
+    )
+
+
+def sample_table(prepared: Prepared, question: Question, held_out: dict[str, Array]) -> pl.DataFrame:
+    """Every component that was used, and the first two whether they were or not."""
+    people, ancestry = question.people, prepared.ancestry
+    shown = np.hstack([ancestry.components, ancestry.picture[:, ancestry.components.shape[1] :]])[people]
     columns = {
-        "fold": fold,
-        **{name: held_out.get(name, np.full(n, np.nan)) for name in ("score", "probability")},
-        "family": np.unique(prepared.families, return_inverse=True)[1] + 1,
-        "PC1": ancestry[:, 0],
-        "PC2": ancestry[:, 1],
+        "fold": question.plan.fold,
+        **held_out,
+        "family": np.unique(prepared.families[people], return_inverse=True)[1] + 1,
+        **{f"PC{number}": values for number, values in enumerate(shown.T, 1)},
     }
-    people = prepared.cohort.samples.select("FID", "IID", "status").with_columns(
-        fate_column(prepared.sample_fate, SampleFate)
+    studied = question.sample_fate == SampleFate.kept
+    place = pl.Series(np.where(studied, np.cumsum(studied) - 1, -1)).replace(-1, None)
+    return pl.DataFrame(
+        [
+            *prepared.cohort.samples.select("FID", "IID"),
+            question.given.series(),
+            fate_column(question.sample_fate, SampleFate),
+            *pl.DataFrame(columns, nan_to_null=True).select(pl.all().gather(place)),
+            *prepared.people.numbers(),
+        ]
     )
-    place = _places(np.flatnonzero(prepared.kept), people.height)
-    return people.hstack(pl.DataFrame(columns, nan_to_null=True).select(pl.all().gather(place))).hstack(
-        prepared.people.numbers()
-    )
+
+
+def design_table(prepared: Prepared, question: Question) -> pl.DataFrame | None:
+    """The covariates of the study's people as the fit had them, if there are any."""
+    if not (terms := question.encoder.terms):
+        return None
+    ids = prepared.cohort.samples.select("FID", "IID").filter(question.sample_fate == SampleFate.kept)
+    design = question.setting.fixed[question.people, 1:]
+    return ids.hstack([pl.Series(str(term), design[:, at]) for at, term in enumerate(terms)])

@@ -1,6 +1,7 @@
 """A locus's genotypes and LD, for the study's own people and effect alleles, from any file."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -84,16 +85,22 @@ class Matched:
         return products * self.sign * self.sign[:, None], along * self.sign[:, None]
 
 
+def genotype_files(paths: Iterable[str]) -> list[str]:
+    """The files of genotypes at the start of a list of inputs."""
+    found = []
+    for path in paths:
+        if (name := path.lower()).endswith(_GENOTYPE_FILES):
+            found.append(path)
+        elif not name.removesuffix(".gz").removesuffix(".zst").endswith(_COMPANIONS):
+            break
+    return found
+
+
 def run_input(provenance: dict[str, Any]) -> list[str]:
     """The genotype files of a run. Format 1 lists them first among its inputs, and says no more."""
     paths = provenance.get("genotypes")
     if paths is None:
-        paths = []
-        for entry in provenance["inputs"]:
-            if (name := entry["path"].lower()).endswith(_GENOTYPE_FILES):
-                paths.append(entry["path"])
-            elif not name.removesuffix(".gz").removesuffix(".zst").endswith(_COMPANIONS):
-                break
+        paths = genotype_files(entry["path"] for entry in provenance["inputs"])
     if not paths:
         raise InputError("the study does not say which files held its genotypes; give them after WHERE")
     if absent := [path for path in paths if not os.path.exists(path)]:

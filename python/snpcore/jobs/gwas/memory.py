@@ -2,25 +2,32 @@
 
 from snpcore.base import compute
 from snpcore.data.cohort import Cohort
-from snpcore.data.genotypes import BLOCK_VARIANTS
-from snpcore.prediction.ensemble import FINAL_ROUNDS, members_a_round
-from snpcore.structure.ancestry import EXPLICIT_SAMPLES
+from snpcore.jobs.gwas.method import Method
+
+# The libraries and the blocks in hand.
+FIXED_BYTES = 400 << 20
+BYTES_A_VARIANT, BYTES_A_VARIANT_AND_TRAIT, BYTES_A_PERSON = 200, 130, 4000
+# The components of ancestry that a run is expected to need.
+USUAL_COMPONENTS = 10
 
 
-def peak_bytes(cohort: Cohort, method: str, folds: int) -> int:
-    """A little more than the peak that runs of many shapes reached. The genotypes of a file do not count."""
-    n, p = int(cohort.with_status().sum()), cohort.variants.height
-    members = (FINAL_ROUNDS + folds) * members_a_round(n)
-    covariates = 0 if cohort.covariates is None else cohort.covariates.width
-    variants = 320 * p + int(cohort.variants.estimated_size()) + 4 * members * min(p, BLOCK_VARIANTS)
-    samples = n * (10_000 + members * (170 + 16 * covariates))
-    pairs = n * n * (16 * (n <= EXPLICIT_SAMPLES) + 40 * (method == "paper"))
-    return (500 << 20) + variants + samples + pairs
-
-
-def check_memory(cohort: Cohort, method: str, folds: int) -> None:
-    compute.require_memory(
-        peak_bytes(cohort, method, folds),
-        f"{cohort.samples.height:,} samples × {cohort.variants.height:,} variants",
-        "raise --memory, or choose fewer with --chr, --extract or --keep",
+def peak_bytes(cohort: Cohort, method: Method, traits: int, folds: int) -> int:
+    """A little more than the peak that runs of many shapes reached, without the genotypes."""
+    n, p = cohort.genotypes.shape
+    terms = 1 + USUAL_COMPONENTS + (0 if cohort.covariates is None else cohort.covariates.width)
+    whole = (cohort.background or cohort).variants
+    tables = (
+        whole.height * BYTES_A_VARIANT + int(whole.estimated_size()) + p * traits * BYTES_A_VARIANT_AND_TRAIT
     )
+    studied = max(int(trait.known.sum()) for trait in cohort.traits or [cohort.trait])
+    own = method.bytes_needed(studied, whole.height, traits * (2 + folds), terms)
+    return FIXED_BYTES + tables + n * BYTES_A_PERSON + own
+
+
+def spare_memory(cohort: Cohort, method: Method, traits: int, folds: int) -> int:
+    """What the budget leaves for blocks and for holding genotypes. A run that does not fit without them is refused."""
+    need = peak_bytes(cohort, method, traits, folds)
+    subject = f"{cohort.samples.height:,} samples × {cohort.variants.height:,} variants"
+    advice = "raise --memory, or choose fewer with --exclude, --keep or --pheno-name"
+    compute.require_memory(need, subject + f" × {traits} traits" * (traits > 1), advice)
+    return compute.memory_budget() - need + FIXED_BYTES // 2

@@ -1,141 +1,92 @@
-"""The steps that use no label, which run once on everyone: QC, dedup, pruning, families and ancestry."""
+"""The steps that use no trait, which all traits share: QC, dedup, pruning, families and ancestry."""
 
-import logging
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from snpcore.association.scanning import fixed_effects
+from snpcore.base import compute
 from snpcore.base.arrays import Array
-from snpcore.base.errors import InputError
-from snpcore.data.adjustment import adjustment
 from snpcore.data.cohort import Cohort
-from snpcore.data.covariates import Encoder
-from snpcore.data.genome import GenomeMap, in_genome_order
-from snpcore.data.karyotype import UNKNOWN, recorded_sex
-from snpcore.data.products import Standardized
+from snpcore.data.genotypes import Genotypes
+from snpcore.data.karyotype import recorded_sex
 from snpcore.jobs.gwas.journal import Journal
-from snpcore.linkage.reduction import Tags, pruning_tags
+from snpcore.jobs.gwas.variants import Ordered, OrderedRows, Pool, make_pool
+from snpcore.options.gwas import Search
 from snpcore.options.quality import Thresholds
-from snpcore.prediction.ensemble import Problem
-from snpcore.quality.fates import SampleFate, VariantFate, describe
 from snpcore.quality.people import People, check_people
-from snpcore.quality.screens import Screen, barred, probe_of
-from snpcore.quality.sex import SEX_COVARIATE, with_sex_covariate
-from snpcore.quality.variants import Context, VariantChecks, check_variants
+from snpcore.quality.screens import probe_of
+from snpcore.quality.variants import Context
 from snpcore.structure import relatives
-from snpcore.structure.ancestry import Structure, find_structure
+from snpcore.structure.ancestry import Ancestry, find_ancestry
 
-log = logging.getLogger("snpcore")
+# A batch that loses calls would be a component of its own, so ancestry comes from well-called variants.
+WELL_CALLED = 0.98
 
-MIN_CLASS = 10
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prepared:
-    """A cohort ready for selection.
+    """A cohort ready for any of its traits. Arrays of people cover those whom QC kept.
 
-    `rows` are the cohort's variants that passed QC, in genome order. `x`, `counts`, `genome` and `tags`
-    describe them, for the `kept` samples. `own` are the representatives, the variants of `problem`.
+    Attributes:
+        tested: the variants that get a test.
+        genome_wide: the variants behind the null model: those of `--fit-on`, or of the whole input.
+        predictive: those of the saved model. They differ from `genome_wide` only under a selection.
+        probe: what the screens by trait calibrate themselves on.
     """
 
-    cohort: Cohort
-    variant_fate: Array
-    sample_fate: Array
-    rows: Array
-    x: Standardized
-    counts: Array
-    genome: GenomeMap
-    tags: Tags
-    own: Array
-    encoder: Encoder
-    problem: Problem
+    tested: Ordered
+    genome_wide: Pool
+    predictive: Pool
     people: People
     context: Context
-    checks: VariantChecks
-
-    def barred(self, training: Array) -> Array:
-        """The fate of each of the `rows` under the screens that use the labels of `training`."""
-        genotypes, checks = self.x.genotypes, self.checks.take(self.rows)
-        probe = probe_of(genotypes, self.genome, checks)
-        screen = Screen(self.cohort.trait.take(self.kept), [training], self.context, probe)
-        return barred(genotypes, self.genome, checks, [screen])[0][0]
+    probe: Genotypes | None
+    families: Array
+    ancestry: Ancestry
 
     @property
-    def kept(self) -> Array:
-        return self.sample_fate == SampleFate.kept
+    def cohort(self) -> Cohort:
+        return self.tested.cohort
 
     @property
-    def families(self) -> Array:
-        assert self.problem.families is not None
-        return self.problem.families
+    def pruned(self) -> Pool | None:
+        """The pool that was made from the tested variants, if one was."""
+        return self.predictive if self.predictive.source is self.tested else None
+
+    @cached_property
+    def tags(self) -> tuple[OrderedRows, OrderedRows]:
+        """For each tested variant, the one that stands for it and its first copy: itself, unless it was pruned."""
+        tag, first = np.tile(np.arange(len(self.tested), dtype=np.uint32), (2, 1))
+        if (pool := self.pruned) is not None:
+            tag[pool.rows], first[pool.rows] = pool.rows[pool.tags.tag], pool.rows[pool.tags.first_copy]
+        return OrderedRows(tag), OrderedRows(first)
 
 
-def _check_classes(y: Array, when: str) -> None:
-    controls, cases = np.bincount(y, minlength=2)
-    if min(controls, cases) < MIN_CLASS:
-        raise InputError(
-            f"{when} {cases} cases and {controls} controls; a study needs at least {MIN_CLASS} of each"
-        )
+def _ancestry(pool: Pool, pairs: relatives.Pairs) -> Ancestry:
+    rows = pool.representatives
+    rows = rows[pool.genome.autosomal[rows] & ~pool.checks.suspect[rows]]
+    call_rate = pool.checks.call_rate[rows]
+    rows = rows[call_rate >= min(WELL_CALLED, np.quantile(call_rate, 0.2))] if len(rows) else rows
+    with compute.locally():
+        return find_ancestry(pool.x.take(rows), pool.layout.take(rows), pairs)
 
 
 def prepare(
-    cohort: Cohort, limits: Thresholds, window_kb: float, min_r2: float, journal: Journal
+    cohort: Cohort, array: Cohort | None, wanted: Array, limits: Thresholds, search: Search, journal: Journal
 ) -> Prepared:
-    known, status = cohort.with_status(), cohort.samples["status"].fill_null(0).to_numpy().astype(np.int64)
-    _check_classes(status[known], "the cohort has")
-    order, genome = in_genome_order(cohort.variants)
-    genotypes, sex = cohort.genotypes.take(order), recorded_sex(cohort.samples)
-    people = journal.step("qc", People, lambda: check_people(genotypes, genome, sex, limits, known))
-    sample_fate = people.fates_for(cohort.trait, cohort.samples["IID"])
-    kept = sample_fate == 0
-    _check_classes(status[kept], "QC leaves")
-    context = people.context(limits).take(kept[people.kept])
-    with journal.timed("qc"):
-        checks = check_variants(cohort.genotypes.take(samples=kept), genome.take(np.argsort(order)), context)
-    if not (passed := checks.fate[order] == 0).any():
-        raise InputError(describe(checks.fate, VariantFate, "variants") + "; loosen --maf, --geno or --hwe")
-
-    genotypes, genome, rows = genotypes.take(passed, kept), genome.take(passed), order[passed]
-    tags = journal.step("pruning", Tags, lambda: pruning_tags(genotypes, genome, window_kb, min_r2))
-    variant_fate = checks.fate.copy()
-    variant_fate[rows[~tags.kept]] = VariantFate.proxy
-    variant_fate[rows[tags.duplicate]] = VariantFate.duplicate
-
-    with journal.timed("structure"):
-        counts, own = checks.counts[rows], np.flatnonzero(tags.kept)
-        x = Standardized.unit(genotypes, counts)
-        families = relatives.families(cohort.samples["FID"].filter(kept), people.pairs.among(kept))
-    structure = journal.step(
-        "structure", Structure, lambda: find_structure(x.take(own), genome.autosomal[own])
+    """Prepares the `wanted` people of `cohort`. `array` holds the same people's calls for `--fit-on`."""
+    whole = Ordered.of(array or cohort.background or cohort)
+    tested = whole if whole.cohort is cohort else Ordered.of(cohort, whole.genome.names)
+    sex = recorded_sex(cohort.samples)
+    people = journal.step(
+        "qc", People, lambda: check_people(whole.genotypes(), whole.genome, sex, limits, wanted)
     )
-    table, sex = (
-        None if cohort.covariates is None else cohort.covariates.filter(kept),
-        context.sex,
-    )
-    sex_known = bool(np.any(sex != UNKNOWN))
-    if sex_known and genome.on("X", "Y", "XY", "PAR1", "PAR2").any():
-        table = with_sex_covariate(table, sex)
-    encoder, design = adjustment(table, cohort.trait.take(kept), optional=[SEX_COVARIATE])
-    fixed = fixed_effects(len(sex), design, structure.components)
-    log.info(
-        f"Allowing for {len(np.unique(families)):,} families, {structure.components.shape[1]} components of "
-        f"ancestry, and covariates: {', '.join(encoder.names) or 'none'}."
-    )
-    problem = Problem(x.take(own), status[kept], fixed, families, structure)
-    return Prepared(
-        cohort,
-        variant_fate,
-        sample_fate,
-        rows,
-        x,
-        counts,
-        genome,
-        tags,
-        own,
-        encoder,
-        problem,
-        people,
-        context,
-        checks,
-    )
+    kept, context = people.kept, people.context(limits)
+    genome_wide = predictive = make_pool(whole, kept, context, search, journal)
+    if array is None and tested is not whole:
+        predictive = make_pool(tested, kept, context, search, journal.part("selection"))
+    pairs = people.pairs.among(kept)
+    ancestry = journal.step("structure", Ancestry, lambda: _ancestry(genome_wide, pairs))
+    probe = probe_of(genome_wide.x.genotypes, genome_wide.genome, genome_wide.checks)
+    families = relatives.families(cohort.samples["FID"].filter(kept), pairs)
+    return Prepared(tested, genome_wide, predictive, people, context, probe, families, ancestry)

@@ -17,10 +17,11 @@ from snpcore.data.products import Standardized
 from snpcore.data.traits import Trait
 from snpcore.io import read_people
 from snpcore.io.tables import read_table
+from snpcore.linkage.edges import layout_of
 from snpcore.linkage.reduction import pruning_tags
 from snpcore.quality.fates import SampleFate
 from snpcore.structure import relatives
-from snpcore.structure.ancestry import find_structure
+from snpcore.structure.ancestry import find_ancestry
 
 # Ancestry comes from at most so many variants, which show populations that differ by an Fst of 0.0005 in
 # 1,000 people. They must be common and well called, and are pruned as in a run.
@@ -90,4 +91,6 @@ def _components(cohort: Cohort) -> Array:
         return np.empty((genotypes.n_samples, 0))
     genotypes, genome = genotypes.take(good), genome.take(chosen[good])
     kept = pruning_tags(genotypes, genome, _WINDOW_KB, _MOST_R2).kept
-    return find_structure(Standardized.unit(genotypes.take(kept)), genome.autosomal[kept]).components
+    return find_ancestry(
+        Standardized.unit(genotypes.take(kept)), layout_of(genome.take(kept)), relatives.Pairs.none()
+    ).components

@@ -1,0 +1,1 @@
+"""The whole-genome model: one Bayesian regression of a trait on all variants."""
