@@ -1,23 +1,4 @@
 """Prediction from SNPs, clinical data and retinal images together (PM-BMII; Zhang et al. 2013)."""
 
-from snpcore.jobs.fusion import (
-    ClinicalEncoder,
-    FusionClassifier,
-    FusionModel,
-    FusionStudy,
-    GroupLassoMKL,
-    Sources,
-    VisualWords,
-    fuse,
-)
-
-__all__ = [
-    "ClinicalEncoder",
-    "FusionClassifier",
-    "FusionModel",
-    "FusionStudy",
-    "GroupLassoMKL",
-    "Sources",
-    "VisualWords",
-    "fuse",
-]
+from snpcore.jobs.fusion import *  # noqa: F403
+from snpcore.jobs.fusion import __all__ as __all__

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import flags, options
+from snpcore.cli import flags
 from snpcore.options.reading import Covariates, Traits
 from snpcore.options.scoring import FusedInputs, Matching, Risk
 
@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model", metavar="SOURCE", help="the results folder of run or fuse, or a PGS Catalog scoring file"
     )
-    options.add_genotypes(parser, optional=True)
+    flags.add_genotypes(parser, optional=True)
     parser.add_argument(
         "--out",
         required=True,

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import snpcore
-from snpcore.cli import flags, options
+from snpcore.cli import flags
 from snpcore.options.quality import Defaults, Thresholds
 from snpcore.options.reading import Traits
 
@@ -13,7 +13,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_genotypes(parser)
+    flags.add_genotypes(parser)
     meaning = "writes P.bed, .bim, .fam, .variants.tsv, .samples.tsv and .related.tsv"
     parser.add_argument("--out", required=True, metavar="P", help=meaning)
     flags.add(parser, Defaults, Traits, Thresholds)

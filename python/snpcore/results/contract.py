@@ -76,7 +76,7 @@ class Kind:
         folder, prefix = self.locate(path) if self.by_prefix else (results_folder(path), "")
         record = folder / (prefix + self.record)
         content = {"format": self.format.name, "format_version": 1} if self.headless else {}
-        if record.exists() or not (content and (folder / self.page).exists()):
+        if record.exists() or not (content and (folder / self.files[0]).exists()):
             content |= read_json(record)
         version = self.format.take_header(content, record)
         types = content.pop(
