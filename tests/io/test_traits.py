@@ -93,6 +93,7 @@ def test_a_missing_code_is_missing_only_apart_from_the_values(values, code, miss
         ("IID;steps\na;1.204,5\nb;870\nc;1.002\n", [1204.5, 870, 1002]),
         ("IID\tsteps\na\t1,204,500\nb\t870\nc\t1,002\n", [1204500, 870, 1002]),
         ("IID;steps\na;12 040\nb;−870\nc;1'002\n", [12040, -870, 1002]),
+        ("IID;steps\na;(0,5)\nb;8,25-\nc;\uff11\uff12\n", [-0.5, -8.25, 12]),
         ("IID\tsteps\na\t12.040\nb\t8\nc\t1.002\n", [12.04, 8, 1.002]),
         ("IID\tsteps\na\t12.040\nb\t870\nc\t1.002\n", None),
         ("IID\tsteps\na\t12,040\nb\t870\nc\t1,002\n", None),
@@ -112,6 +113,11 @@ def test_marks_are_read_as_the_file_shows_them_or_refused(save, text, values):
                 reader()
         else:
             assert reader().to_list() == values
+
+
+def test_numbers_with_units_are_not_dropped_as_free_text():
+    with pytest.raises(InputError, match=r"column dose .* without their units"):
+        read({"y": GOUT}, covar={"IID": IDS, "age": np.arange(N), "dose": [f"{v} mg" for v in UREA]})
 
 
 def test_normal_scores_are_of_the_people_kept():

@@ -18,6 +18,7 @@ log = logging.getLogger("snpcore")
 _COMMON_NAMES = ("age", "sex", "gender", "PC1", "batch")
 _NOT_COVARIATES = (*STATUS_NAMES, *ID_NAMES, *FAMILY_NAMES, "SID", "PAT", "MAT")
 FEW_LEVELS = 20
+_WITH_UNITS = r"^\p{Sc} ?[\d.,]+$|^-?[\d.,]+ ?[\p{L}\p{Sc}°/]{1,6}$"
 # Whole numbers under a name with one of these words are labels, unless it also has a word for an amount.
 _GROUP_WORD = re.compile(
     r"(\w*batch(es)?|(geno|study|assessment)?(cent(re|er)|site|plate|chip|array)|platform|cohort|study|lab|wave|"
@@ -76,6 +77,8 @@ def covariates_and_rows(
         levels = column.drop_nulls().n_unique()
         if column.dtype == pl.String and levels > max(FEW_LEVELS, column.count() // 2):
             problem = f"column {name} is text with {levels:,} values ({shown(column.drop_nulls(), 2)})"
+            if column.str.contains(_WITH_UNITS).sum() > column.count() / 2:
+                raise InputError(f"{rows.name}: {problem}; write its numbers without their units")
             if names or name in groups:
                 raise InputError(f"{rows.name}: {problem}; a covariate is a number or one of a few groups")
             log.warning(f"{rows.name}: {problem}, so it is dropped")

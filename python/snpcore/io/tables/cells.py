@@ -20,7 +20,7 @@ def name_key(name: str) -> str:
 
 def bare_key(name: str) -> str:
     """`name_key` without the units or the legend in brackets: `HDL (mmol/L)` is `HDL`."""
-    return name_key(re.sub(r"(?<=.)[(\[].*[)\]]$", "", name))
+    return name_key(re.sub(r"(?<=.)[(\[\uff08].*[)\]\uff09]$", "", name))
 
 
 def _is_formula(text: pl.Expr) -> pl.Expr:

@@ -8,6 +8,8 @@ import polars as pl
 EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # What was meant as a number, whether or not it can be read as one.
 DIGITS = r"^[-+−]?\d[\d\s.,']*%?$"
+# The minus sign, and the full-width forms of the digits and marks.
+_PLAIN = {"−": "-", **{chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,"}}
 _OTHER = {".": ",", ",": "."}
 _SPACES = r"[ '\u2019\u00a0\u202f]"
 
@@ -32,8 +34,11 @@ def file_mark(rows: Iterable[list[str]]) -> str | None:
 
 
 def parse(cells: pl.Series, usual_mark: str | None) -> pl.Series:
-    """Floats, and null for other text. Where neither the cells nor `usual_mark` tell, 1,234 is no number."""
-    cells = cells.str.replace("^−", "-")
+    """Floats, and null for other text. An accountant's (5) and 5- are -5.
+
+    Where neither the cells nor `usual_mark` tell its marks, 1,234 is no number.
+    """
+    cells = cells.str.replace_many(_PLAIN).str.replace(r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", "-$1$2")
     mark = next(iter(decimal_marks(cells)), usual_mark)
     if mark is None:
         return cells.str.replace_all(rf"{_SPACES}([0-9]{{3}})\b", "$1").cast(pl.Float64, strict=False)
