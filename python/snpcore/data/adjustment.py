@@ -84,11 +84,8 @@ def _restates(column: pl.Series, y: Array) -> bool:
     x, y = x[given := np.isfinite(x)], y[given]
     if len(x) < LEAST_PEOPLE or min(len(v) - np.unique_counts(v).counts.max() for v in (x, y)) < LEAST_GROUP:
         return False
-    ranks = pl.DataFrame([x, y]).select(pl.all().rank()).to_numpy().T
-    return any(
-        _determines(sign * x, y) or _was_cut(y, sign * x) or np.corrcoef(ranks)[0, 1] * sign > COPY_R2**0.5
-        for sign in (1, -1)
-    )
+    r = np.corrcoef(pl.DataFrame([x, y]).select(pl.all().rank()).to_numpy().T)[0, 1]
+    return bool(r**2 > COPY_R2) or _determines(np.sign(r) * x, y) or _was_cut(y, np.sign(r) * x)
 
 
 def _steps(x: Array, y: Array) -> Array | None:

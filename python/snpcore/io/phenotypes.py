@@ -78,7 +78,10 @@ def _are_amounts(counts: Sequence[int]) -> bool:
 
 def is_measured(table: Table, column: str) -> bool:
     """Whether a column holds a quantitative trait: mostly numbers, and not those of a status."""
-    numbers, cells = table.numbers(column, strict=False), table.text(column)
+    numbers = table.numbers(column, strict=False)
+    if numbers.drop_nulls().head(1000).n_unique() > 100:  # the usual case, at no cost
+        return True
+    cells = table.text(column)
     if numbers.count() < cells.count() / 2:  # words, or numbers whose marks are unclear
         meant = cells.filter(cells.str.contains(DIGITS))
         return len(meant) >= cells.count() / 2 and _are_amounts(meant.unique_counts().to_list())
