@@ -97,3 +97,9 @@ def test_the_tests_are_scipys():
         assert row["test"] == ("t-test" if row["variable"] == "age" else "chi-square")
     assert table["p"].is_sorted()
     assert table["q"].to_numpy() == pytest.approx(stats.false_discovery_control(table["p"]))
+
+
+def test_a_missing_code_is_missing_in_new_people_too():
+    encoder = ClinicalEncoder().fit(pl.DataFrame({"pulse": [str(beats) for beats in range(50, 90)]}))
+    coded, absent = (encoder.transform(pl.DataFrame({"pulse": [cell, "61"]})) for cell in ("999", "NA"))
+    assert (coded == absent).all()

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from snpcore.base.errors import InputError
+from snpcore.data.codes import USUAL_CODES
 from snpcore.io.covariates import typed_column
 from snpcore.io.tables import Table, read_table, shown
 from snpcore.jobs.fusion.mkl import is_named
@@ -76,7 +77,8 @@ class Variable:
             cells = table.frame[column]
             return cells.zip_with(as_levels(cells).is_in(self.levels), table.text(column)).alias(self.name)
         numbers = table.numbers(column).alias(self.name)
-        return numbers if self.signed else numbers.replace(-9, None)
+        codes = {float(code) for code in USUAL_CODES if not self.low <= code <= self.high}
+        return numbers.replace(list(codes - {-9.0} if self.signed else codes | {-9.0}), None)
 
     def encode(self, column: pl.Series) -> Matrix:
         """People × features. A level that was not seen in training counts as missing."""
