@@ -11,7 +11,7 @@ from harness import THREADS, Result, Timing, time_call, time_process, time_snpco
 def compared(prefix: Path, size: str, work: Path) -> Result:
     """Both write the filtered cohort. plink2 compares every pair, so it is given a tenth of the variants."""
     out, plink = work / "clean", ["plink2", "--bfile", prefix, "--threads", THREADS, "--out", work / "peer"]
-    filters = ["--mind", 0.1, "--geno", 0.1, "--hwe", 1e-6, 0, "--maf", 0.01, "--het", "--make-bed"]
+    filters = ["--mind", 0.1, "--geno", 0.1, "--hwe", 1e-6, "--maf", 0.01, "--het", "--make-bed"]
     kinship = ["--thin", 0.1, "--make-king-table", "--king-table-filter", 0.0884]
     steps = [time_process(*plink, *flags) for flags in (filters, kinship)]
     return Result(
