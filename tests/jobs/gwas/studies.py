@@ -1,4 +1,4 @@
-"""Studies for the report's tests: one real run, and others made from it."""
+"""Studies for the report's tests: real runs, and others made from them."""
 
 from dataclasses import replace
 from functools import cache
@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 import snpcore
 from snpcore.biology import References, interpret
-from snpcore.data.traits import Quantitative
 from snpcore.options.biology import Biology
 from snpcore.simulation.references import simulate_biology
 
@@ -23,56 +22,21 @@ def with_biology(study, causal, rename=lambda column: column):
     return replace(study, loci=biology.loci, biology=biology)
 
 
-def whole_genome(study, cohort, quantitative=False):
-    """`study` with made-up signals, heritability and LD with the leads, and perhaps a measured trait."""
-    random, copies = np.random.default_rng(1), cohort.genotypes.dosages().astype(float)
-    variants, loci, samples = study.variants, study.loci, study.samples
-    r, pip, sets = np.full(variants.height, np.nan), np.zeros(variants.height), []
-    for lead, chrom, pos in loci.select("variant_id", "chrom", "pos").reverse().iter_rows():
-        near = np.flatnonzero((variants["chrom"] == chrom) & ((variants["pos"] - pos).abs() < 6e6))
-        r[near] = np.corrcoef(copies[:, [variants["variant_id"].index_of(lead), *near]].T)[0, 1:]
-        members = near[r[near] ** 2 > 0.6]
-        pip[members] = 1 / len(members)
-        sets.insert(0, ",".join(variants["variant_id"].gather(members)))
-    variants = variants.with_columns(
-        pl.Series("r_lead", r, nan_to_null=True), log10p=-pl.col("p").log10(), pip=pip
-    )
-    signals = loci.select(
-        *("variant_id", "chrom", "pos", "beta", "se", "p", pl.Series("credible_set", sets, pl.String)),
-        locus="variant_id",
-        probability=1 - pl.col("q"),
-    )
-    metrics = study.metrics | {"h2": 0.41, "h2_ci": [0.33, 0.5], "mixed_model": False, "auc_panel": 0.7}
-    if quantitative:
-        value = samples["score"] / 3 + 50 + random.normal(size=samples.height)
-        samples = samples.drop("status").with_columns(value=value, prediction=pl.col("score") / 3 + 50)
-        kept = samples.drop_nulls("prediction")
-        metrics = {key.replace("auc", "r2"): entry for key, entry in metrics.items()} | {
-            "kind": "quantitative",
-            "trait": "HDL (mg/dL)",
-            "n": kept.height,
-            "baselines": {"covariates_and_ancestry": {"r2": 0.02}},
-            "calibration": Quantitative(kept["value"].to_numpy()).calibration(kept["prediction"].to_numpy()),
-        }
-    return replace(study, variants=variants, signals=signals, samples=samples, metrics=metrics)
-
-
 @cache
-def _run():
-    made = snpcore.simulate(800, 3000, causal=8, heritability=0.8, populations=3, spacing_bp=200_000)
-    return made, with_biology(snpcore.run(made.cohort, folds=3), made.truth["variant_id"])
+def _run(kind, name):
+    made = snpcore.simulate(
+        800, 3000, causal=8, heritability=0.8, populations=3, spacing_bp=200_000, trait_kind=kind
+    )
+    cohort = replace(made.cohort, trait_name=name)
+    return cohort, with_biology(snpcore.run(cohort, folds=3), made.truth["variant_id"])
 
 
-@cache
 def strong():
-    made, study = _run()
-    return whole_genome(study, made.cohort)
+    return _run("binary", "asthma")[1]
 
 
-@cache
 def measured():
-    made, study = _run()
-    return whole_genome(study, made.cohort, quantitative=True)
+    return _run("quantitative", "HDL (mg/dL)")[1]
 
 
 @cache
@@ -127,7 +91,7 @@ def large(n_variants, n_loci):
 
 def long_named():
     """The measured study with a long name for its trait and for every variant, and its cohort."""
-    study, cohort = measured(), _run()[0].cohort
+    cohort, study = _run("quantitative", "HDL (mg/dL)")
     longer = pl.col("^(variant_id|locus|credible_set|proxies)$").str.replace_all("sim", f"{LONG}_")
     frames = {name: getattr(study, name).with_columns(longer) for name in ("loci", "variants", "signals")}
     study = replace(study, **frames, metrics=study.metrics | {"trait": LONG, "mixed_model": True})

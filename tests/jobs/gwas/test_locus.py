@@ -40,11 +40,7 @@ def studied(kind="binary"):
     cohort, value, _ = planted()
     upper = np.where(np.isnan(value), np.nan, value > np.nanmedian(value))
     trait = {"binary": Binary(upper, "gout"), "quantitative": Quantitative(value, "urate")}[kind]
-    study = snpcore.run(cohort.with_trait(trait), folds=0)
-    design = study.samples.select("FID", "IID", "fate").hstack(cohort.covariates).filter(fate="kept")
-    design = design.drop("fate").to_dummies("site", drop_first=True)
-    metrics = study.metrics | {"mixed_model": False, "n_components": 2}
-    return replace(study, design=design, metrics=metrics, variants=study.variants.with_columns(pip=0.0))
+    return snpcore.run(cohort.with_trait(trait), folds=0)
 
 
 def look(where=None, genotypes=None, study=None, **options):
@@ -215,7 +211,7 @@ def test_the_trait_by_genotype():
     np.testing.assert_allclose(found.by_genotype["mean"], [status[copies == k].mean() for k in range(3)])
 
 
-@pytest.mark.parametrize("kind", ["binary"])
+@pytest.mark.parametrize("kind", ["binary", "quantitative"])
 def test_conditional_tests_are_plink2s(kind, peer, tmp_path):
     study, (cohort, _, causes) = studied(kind), planted()
     assert not study.metrics["mixed_model"]

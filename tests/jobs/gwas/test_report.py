@@ -83,6 +83,7 @@ def test_a_study_without_evaluation_or_genes():
         "Quality control",
         "Association",
         "Loci",
+        "Signals",
         "Regions",
         "Methods",
     ]

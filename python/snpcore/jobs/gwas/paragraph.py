@@ -66,9 +66,9 @@ def _quality(study: Findings, options: Settings) -> str:
     sentences = [
         f"We removed {'; and '.join(screens)}." * bool(screens),
         f"Of {study.samples.height:,} people, we left out {listed(people)}." * bool(people),
-        *(re.sub(r"; give .*", ".", remark) for remark in qc_remarks(study)),  # advice is not for a paper
         f"This left {study.metrics['n_variants']:,} of {study.variants.height:,} variants, in "
         f"{kind_of(study.metrics).people}.",
+        *(re.sub(r"; give .*", ".", remark) for remark in qc_remarks(study)),  # advice is not for a paper
     ]
     return " ".join(filter(None, sentences))
 

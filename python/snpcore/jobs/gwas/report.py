@@ -13,6 +13,7 @@ from snpcore.data.traits import Binary, Quantitative
 from snpcore.jobs.gwas.findings import Findings
 from snpcore.jobs.gwas.paragraph import methods_paragraph
 from snpcore.jobs.gwas.plots import association, prediction, quality
+from snpcore.jobs.gwas.regions import TESTED
 from snpcore.jobs.gwas.tables import ALLELES, LOG_P, add_table, effects, first_few
 from snpcore.jobs.gwas.verdict import qc_remarks, tone, verdict
 from snpcore.jobs.gwas.wording import Metrics, interval, kind_of, method_of, trait_name
@@ -81,7 +82,7 @@ def _cards(study: Findings) -> dict[str, object]:
         cards[f"Held-out {kind.measure}"] = _estimate(metrics, kind.trait.measure)
     return cards | {
         "People": (int((study.samples["fate"] == "kept").sum()), f"of {study.samples.height:,} read"),
-        "Variants tested": (metrics["n_variants"], f"of {study.variants.height:,} read"),
+        "Variants tested": (study.variants.select(TESTED.sum()).item(), f"of {study.variants.height:,} read"),
         "Inflation λ": (metrics["lambda_gc"], method.inflation),
     }
 

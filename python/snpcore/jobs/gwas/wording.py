@@ -65,7 +65,7 @@ _BINARY = Kind(
     scale=pl.Expr.exp,
     units="odds ratios of {trait}",
     regression="logistic regression",
-    tails="P-values used the saddlepoint approximation, and effects Firth's penalised likelihood",
+    tails="P-values used the saddlepoint approximation, and the effects of associated variants Firth's likelihood",
     people="{n_cases:,} cases and {n_controls:,} controls",
     summary="",
     observed="Share who are cases",
@@ -163,6 +163,8 @@ class Method:
         return count(used, "principal component") if used else "no component stands out from noise"
 
     def relatives(self) -> str:
+        if not checked_ancestry(self.metrics):
+            return self.ancestry()
         mixed = self.metrics.get("mixed_model")
         return "a mixed model, with an effect of family" if mixed else "too few to need a mixed model"
 
@@ -185,7 +187,7 @@ class Method:
             else "against what that fit of the other chromosomes left over"
         )
         return (
-            f"{ancestry} One Bayesian regression on all pruned variants{self.adjusted()}, with a point mass "
+            f"{ancestry} One Bayesian regression on the pruned variants{self.adjusted()}, with a point mass "
             "at zero and a mixture of normals as the prior of each effect, was fitted by Gibbs sampling, and "
             f"gave the predictor and the heritability. Each variant was tested {test}. {self.kind.tails}; no "
             f"genomic control was applied. Loci were called at a false discovery rate of {metrics['fdr']:g}"
