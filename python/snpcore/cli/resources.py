@@ -3,7 +3,6 @@
 import argparse
 from typing import Any
 
-from snpcore.biology.downloads import RESOURCES, cache_folder, resources
 from snpcore.cli import flags
 from snpcore.options.biology import Downloads
 
@@ -14,12 +13,18 @@ EXAMPLES = """\
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "names", nargs="*", default=[], metavar="NAME", help=f"any of {', '.join(RESOURCES)}; or all"
+        "names",
+        nargs="*",
+        default=[],
+        metavar="NAME",
+        help="names from the list that it prints without any; or all",
     )
     flags.add(parser, Downloads)
 
 
 def main(names: list[str], **options: Any) -> None:
+    from snpcore.biology.downloads import RESOURCES, cache_folder, resources
+
     found = resources(*names, **options)
     if names:
         for name, files in found.items():

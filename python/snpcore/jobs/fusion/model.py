@@ -125,7 +125,8 @@ class FusionModel:
             raise InputError("give the genotypes of the people to score")
         empty = {name: np.zeros((len(samples), 0)) for name in self.weights}
         score = self.classifier.fused_.score(empty | blocks)
-        if (lacking := np.isnan(score)).any():
+        others = [np.isnan(values).any(axis=1) for name, values in blocks.items() if name != "genotypes"]
+        if (lacking := np.any(others, axis=0)).any():
             examples = shown(samples["IID"].filter(lacking), 3)
             log.warning(
                 f"{lacking.sum():,} of {len(samples):,} people lack a source, and have no score ({examples})"
