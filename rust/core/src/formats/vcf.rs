@@ -149,14 +149,13 @@ impl Vcf {
         };
         let mut tabs = Tabs::new(calls);
         let mut start = 0;
-        for sample in 0..self.samples.len() {
+        for (sample, name) in self.samples.iter().enumerate() {
             if start > calls.len() {
                 return Err(miscount());
             }
             let end = tabs.next();
-            visit(sample, &calls[start..end]).map_err(|cause| {
-                format!("sample {} {cause}", shown(self.samples[sample].as_bytes()))
-            })?;
+            visit(sample, &calls[start..end])
+                .map_err(|cause| format!("sample {} {cause}", shown(name.as_bytes())))?;
             start = end + 1;
         }
         if start <= calls.len() {
