@@ -1,4 +1,4 @@
-"""One locus of a study of 20,000 people, beside plink2's LD matrix and its conditional tests."""
+"""One locus of a study of 20,000 people, beside PLINK's LD matrix and its conditional tests."""
 
 import logging
 import os
@@ -31,9 +31,18 @@ def compare(work: Path, study: snpcore.Study, prefix: Path) -> Iterator[Result]:
     study.save(folder)
     region = snpcore.locus(folder, lead).metrics
     size = f"{study.samples.height:,} people, {region['n_variants']:,} of {study.variants.height:,} variants"
-    plink = ["plink2", "--bfile", prefix, "--threads", THREADS, "--out", work / "locus_plink"]
+    plink = [
+        "plink1.9",
+        "--allow-no-sex",
+        "--bfile",
+        prefix,
+        "--threads",
+        THREADS,
+        "--out",
+        work / "locus_plink",
+    ]
     plink += ["--chr", region["chrom"], "--from-bp", region["start"], "--to-bp", region["end"]]
-    plink += ["--r-unphased", "square"]
+    plink += ["--r", "square", "gz"]
     for feature, given in (("locus", []), ("locus --condition", ["--condition", lead])):
         options = {"condition": given[1:], "out": out, "threads": THREADS}
         yield Result(
@@ -41,8 +50,8 @@ def compare(work: Path, study: snpcore.Study, prefix: Path) -> Iterator[Result]:
             size,
             time_call(lambda options=options: snpcore.locus(folder, lead, **options)),
             time_snpcore("locus", folder, lead, *given, "--out", out, repeats=3),
-            "plink2 --r-unphased" + " --glm" * bool(given),
-            time_process(*plink, *["--glm", *given] * bool(given), repeats=3),
+            "plink1.9 --r" + " --logistic" * bool(given),
+            time_process(*plink, *["--logistic", *given] * bool(given), repeats=3),
         )
 
 

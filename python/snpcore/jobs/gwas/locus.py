@@ -167,8 +167,9 @@ def _by_genotype(matched: Matched, lead: str, kind: Kind) -> pl.DataFrame:
 
 
 def _signals(signals: pl.DataFrame | None, variants: pl.DataFrame) -> pl.DataFrame | None:
-    """The signals among `variants`, with their `log10p` and `pip`."""
+    """The signals among `variants` or of their loci, which may be unplaced, with `log10p` and `pip`."""
     if signals is None:
         return None
     own = variants.select("variant_id", "log10p", "pip")
-    return signals.drop("log10p", "pip", strict=False).join(own, on="variant_id", maintain_order="left")
+    here = pl.any_horizontal(pl.col("variant_id", "locus").is_in(own["variant_id"].implode()))
+    return signals.filter(here).join(own, on="variant_id", how="left", maintain_order="left")
