@@ -1,41 +1,4 @@
 """The page writer and the charts under all of snpcore's reports, for pages of your own."""
 
-from snpcore.charts import (
-    COLOURS,
-    GREY,
-    Page,
-    Plot,
-    Series,
-    bars,
-    box_plot,
-    count,
-    dot_plot,
-    histogram,
-    manhattan,
-    network,
-    number,
-    qq,
-    regional,
-    roc,
-    scatter,
-)
-
-__all__ = [
-    "COLOURS",
-    "GREY",
-    "Page",
-    "Plot",
-    "Series",
-    "bars",
-    "box_plot",
-    "count",
-    "dot_plot",
-    "histogram",
-    "manhattan",
-    "network",
-    "number",
-    "qq",
-    "regional",
-    "roc",
-    "scatter",
-]
+from snpcore.charts import *  # noqa: F403
+from snpcore.charts import __all__ as __all__
