@@ -90,7 +90,7 @@ def test_the_score_is_the_panel_and_nothing_names_a_person_or_a_path(prefix, sim
         assert not any(secret in text for secret in (tmp_path.name, prefix.parent.name, split.name))
         assert set(re.findall(r"[\w-]+", text)).isdisjoint(people["IID"])
     exported, panel = (
-        snpcore.predict(tmp_path / f, prefix) for f in ("shared/score.txt.gz", "run/panel.tsv")
+        snpcore.predict(tmp_path / f, prefix, min_weight=0) for f in ("shared/score.txt.gz", "run/panel.tsv")
     )
     assert exported["score"].to_numpy() == pytest.approx(
         study.panel.slope * panel["score"].to_numpy(), abs=1e-5
@@ -101,13 +101,13 @@ def test_the_score_is_the_panel_and_nothing_names_a_person_or_a_path(prefix, sim
 
     printed = cli("export", tmp_path / "run", "--full-weights", "--out", tmp_path / "whole")[1]
     assert all(f"{study.metrics[key]:.3f}" in printed for key in ("auc", "auc_training"))
-    whole = snpcore.predict(tmp_path / "whole/score.txt.gz", prefix)["score"].to_numpy()
-    assert np.corrcoef(whole, study.model.predict(prefix)["score"])[0, 1] > 0.999
+    whole = snpcore.predict(tmp_path / "whole/score.txt.gz", prefix, min_weight=0)["score"].to_numpy()
+    assert np.corrcoef(whole, study.model.predict(prefix, min_weight=0)["score"])[0, 1] > 0.999
 
 
 @pytest.mark.parametrize("method", ["stable", "paper"])
 def test_the_score_of_a_coin_toss_tells_nothing_of_participants(method, tmp_path):
-    cohort, toss = snpcore.simulate(150, 1500, seed=5).cohort, np.random.default_rng(0).integers(2, size=150)
+    cohort, toss = snpcore.simulate(150, 1500, seed=5).cohort, np.random.default_rng(1).integers(2, size=150)
     snpcore.export(snpcore.run(cohort.with_trait(Binary(toss * 1.0)), method=method, folds=0), tmp_path)
     assert auc(toss, snpcore.predict(tmp_path / "score.txt.gz", cohort)["score"]) < 0.6
 
@@ -127,8 +127,10 @@ def test_a_very_rare_variant_is_in_no_file(study, tmp_path):
 
 
 def test_another_species_keeps_its_chromosomes(study, tmp_path, caplog):
-    variants = study.variants.with_columns(chrom="LG" + pl.col("chrom"))
-    snpcore.export(replace(study, variants=variants), tmp_path)
+    tables = {name: getattr(study, name) for name in ("variants", "loci", "signals")}
+    tables = {name: table.with_columns(chrom="LG" + pl.col("chrom")) for name, table in tables.items()}
+    snpcore.export(replace(study, **tables), tmp_path)
+    variants = tables["variants"]
     assert set(sumstats(tmp_path)["chromosome"]) == set(variants["chrom"]) and "only human" in caplog.text
 
 

@@ -64,7 +64,9 @@ def export(
             sumstats, about, scoring, page = (new / name for name in FILES)
             written = write_sumstats(tested, sumstats)
             about.write_text(metadata(sumstats, study.metrics, build, least), encoding="utf-8")
-            write_scoring_file(score, scoring, study.metrics["trait"], build)
+            write_scoring_file(
+                score if score.height else _idle(tested), scoring, study.metrics["trait"], build
+            )
             page.write_text(study_report(study, shared=True), encoding="utf-8")
     withheld = f" {len(rare):,} with under {LEAST_COPIES} copies of an allele are withheld." * bool(len(rare))
     summary = [
@@ -111,6 +113,12 @@ def _score(study: Study, full: bool) -> pl.DataFrame:
     )
     loci = loci.select("variant_id", "chrom", "pos", a1="effect_allele", a2="other_allele", weight="beta")
     return loci.join(study.variants.select("variant_id", "frequency"), on="variant_id", maintain_order="left")
+
+
+def _idle(tested: pl.DataFrame) -> pl.DataFrame:
+    """A score of 0 for everyone. It has one variant, as the Catalog's reader refuses a file of none."""
+    first = tested[:1].rename({"effect_allele": "a1", "other_allele": "a2"})
+    return first.with_columns(weight=0.0)
 
 
 def _exposure(study: Study) -> str:

@@ -23,6 +23,7 @@ _CODES |= {"X": 23, "XY": 23, "PAR1": 23, "PAR2": 23, "Y": 24, "MT": 25}
 _MOST_MISFITS = 0.05
 # Seven digits of p are written, from a 32-bit float down to this.
 _SMALLEST_P = 1e-37
+_ROWS = 100_000  # written at a time
 
 
 def write_sumstats(tests: pl.DataFrame, path: Path) -> int:
@@ -51,8 +52,11 @@ def write_sumstats(tests: pl.DataFrame, path: Path) -> int:
     tests = tests.with_columns(chrom=codes, place=rank.cast(pl.Int64) * 2**40 + pl.col("pos"))
     tests = tests if kept.all() else tests.filter(kept)
     tests = tests if tests["place"].is_sorted() else tests.sort("place", maintain_order=True)
+    tests = _with_rsids(tests)
     columns = _columns(tests)
-    output.write_table((part.select(**columns) for part in tests.iter_slices(1 << 19)), path, null="#NA")
+    parts = (part.select(**columns | {"p_value": _p_value(part)}) for part in tests.iter_slices(_ROWS))
+    # Rows that fit the format hold only letters and digits, so none needs guarding against a spreadsheet.
+    output.write_table(parts, path, null="#NA", plink=fits.filter(kept).all())
     return tests.height
 
 
@@ -62,13 +66,15 @@ def _bases(alleles: pl.Series) -> pl.Series:
     return (~alleles.is_in(odd.implode())).fill_null(False).alias(f"{alleles.name}_bases")
 
 
+def _with_rsids(tests: pl.DataFrame) -> pl.DataFrame:
+    """Adds `rsid`, which is also that of a repeated id that `read` made unique."""
+    names = tests["variant_id"]
+    if names.str.contains("@", literal=True).any():
+        names = names.str.replace("@.*", "")
+    return tests.with_columns(rsid=pl.when(names.str.contains("^rs[0-9]+$")).then(names))
+
+
 def _columns(tests: pl.DataFrame) -> dict[str, pl.Expr]:
-    name = (
-        pl.col("variant_id").str.split("@").list.first()
-        if "@" in tests["variant_id"].str.join().item()
-        else pl.col("variant_id")
-    )
-    is_rs = name.str.contains("^rs[0-9]+$")
     by_place = pl.concat_str("chrom", "pos", "other_allele", "effect_allele", separator="_")
     columns = {
         "chromosome": pl.col("chrom"),
@@ -78,13 +84,13 @@ def _columns(tests: pl.DataFrame) -> dict[str, pl.Expr]:
         "beta": pl.col("beta").cast(pl.Float32),
         "standard_error": pl.col("se").cast(pl.Float32),
         "effect_allele_frequency": pl.col("frequency").cast(pl.Float32),
-        "p_value": _p_value(tests),
-        "variant_id": pl.when(pl.col("variant_id").str.contains("^[A-Za-z0-9_]+$") & ~is_rs)
+        "p_value": pl.col("p"),
+        "variant_id": pl.when(pl.col("variant_id").str.contains("^[A-Za-z0-9_]+$") & pl.col("rsid").is_null())
         .then("variant_id")
         .otherwise(by_place),
     }
-    if tests.select(is_rs.any()).item():
-        columns["rsid"] = pl.when(is_rs).then(name)
+    if tests["rsid"].count():
+        columns["rsid"] = pl.col("rsid")
     if "info" in tests and (tests["info"] < 1).any():
         columns["info"] = pl.col("info").cast(pl.Float32).clip(0, 1)
     return columns | {"n": pl.col("n")}

@@ -44,7 +44,7 @@ def replicate(signals: pl.DataFrame, model: Model, people: Newcomers, matching: 
     the true one. It is null where the two traits are of different kinds.
     """
     own = signals.select(*_NAMES[:3], a1="effect_allele", a2="other_allele")
-    own = own.with_columns(frequency=signals["frequency"] if "frequency" in signals else None)
+    own = own.with_columns(frequency=signals.get_column("frequency", default=None))
     # A few signals do not show a file's strand, and the model's other variants do.
     others = model.variants.select(own.columns).join(own, on="variant_id", how="anti")
     variants, cohort = on_one_build(
