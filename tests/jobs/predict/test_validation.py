@@ -128,7 +128,7 @@ def test_a_folder_of_format_1_replicates_its_loci():
     study, rng = snpcore.Study.load(STORED), np.random.default_rng(3)
     variants = study.model.variants
     cohort = cohort_of(rng.binomial(2, variants["frequency"], (90, variants.height)))
-    people = cohort.samples.with_columns("new" + pl.col("IID"), FID=pl.lit("0"))
+    people = cohort.samples.with_columns(IID="new" + pl.col("IID"), FID=pl.lit("0"))
     cohort = replace(cohort, variants=variants.select(cohort.variants.columns), samples=people)
     found = snpcore.predict(STORED, cohort, pheno=people.select("IID", ill=np.arange(90) % 2))
     assert found.replication["variant_id"].to_list() == study.loci["variant_id"].to_list()
