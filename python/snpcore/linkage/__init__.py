@@ -11,6 +11,7 @@ from snpcore.data.genome import in_genome_order
 from snpcore.io import read
 from snpcore.linkage import edges
 from snpcore.linkage.reduction import Reduction, duplicate_tags, pruning_tags
+from snpcore.options.linkage import Window
 
 
 def dedup(cohort: Any, *, threads: int | None = None) -> Reduction:
@@ -26,7 +27,11 @@ def dedup(cohort: Any, *, threads: int | None = None) -> Reduction:
 
 
 def prune(
-    cohort: Any, window_kb: float = 400, min_r2: float = 0.9, *, threads: int | None = None
+    cohort: Any,
+    window_kb: float = Window.window_kb,
+    min_r2: float = Window.min_r2,
+    *,
+    threads: int | None = None,
 ) -> Reduction:
     """Drop duplicates, then LD proxies by PageRank (Algorithms 1 and 2 of Saha 2021).
 
@@ -43,7 +48,11 @@ def prune(
 
 
 def ld_edges(
-    cohort: Any, window_kb: float = 400, min_r2: float = 0.9, *, threads: int | None = None
+    cohort: Any,
+    window_kb: float = Window.window_kb,
+    min_r2: float = Window.min_r2,
+    *,
+    threads: int | None = None,
 ) -> pl.DataFrame:
     """The pairs of variants within `window_kb` of each other whose r² is at least `min_r2`.
 

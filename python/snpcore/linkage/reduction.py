@@ -112,7 +112,7 @@ class Reduction:
         """Writes `.prune.in` and `.prune.out`, as PLINK does, and `.tags.tsv`."""
         ids = self.source.variants.select("variant_id")
         paths = output.with_suffixes(prefix, *PRUNE_SUFFIXES)
-        with output.files(paths, inputs=self.source.sources) as (kept, dropped, tags):
+        with output.files(paths, inputs=self.source.sources, by="prune") as (kept, dropped, tags):
             output.write_table(ids.filter(self.kept), kept, header=False, plink=True)
             output.write_table(ids.filter(~self.kept), dropped, header=False, plink=True)
             output.write_table(self.tags, tags, float_precision=6)

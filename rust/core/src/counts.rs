@@ -26,6 +26,53 @@ pub fn by_variant(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<u32>> {
     )
 }
 
+/// Calls `visit` with each of the first `n` samples whose call is missing in `row`.
+#[inline(always)]
+pub(crate) fn for_each_missing(row: &[u64], n: usize, mut visit: impl FnMut(usize)) {
+    for (number, word) in row.iter().enumerate() {
+        let mut bits = word & !(word >> 1) & LOW_BITS;
+        while bits != 0 {
+            let sample = 32 * number + bits.trailing_zeros() as usize / 2;
+            if sample >= n {
+                return;
+            }
+            visit(sample);
+            bits &= bits - 1;
+        }
+    }
+}
+
+/// Variants × `k`: the sum of each of `columns`, samples × `k`, over the samples without a call.
+pub fn missing_sums(
+    genotypes: &Genotypes,
+    columns: &[f32],
+    k: usize,
+    stop: &Stop,
+) -> Result<Vec<f32>> {
+    let n = genotypes.n_samples();
+    require(
+        k > 0 && columns.len() == n * k,
+        "the columns need a row for each sample",
+    )?;
+    genotypes.map_rows(
+        k,
+        stop,
+        #[inline(always)]
+        |_, row, sums: &mut [f32]| {
+            for_each_missing(
+                row,
+                n,
+                #[inline(always)]
+                |sample| {
+                    for (sum, value) in sums.iter_mut().zip(&columns[sample * k..]) {
+                        *sum += value;
+                    }
+                },
+            )
+        },
+    )
+}
+
 /// For each sample, its heterozygous and its missing calls.
 pub fn by_sample(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<u32>> {
     // A byte counts one sample, so a word counts eight at once, for up to 255 rows.

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use crate::error::{Result, Stop, require};
-use crate::scan::{dot, exp};
-use crate::simd::Backend;
+use crate::scan::dot;
+use crate::simd::{Backend, Real};
 
 /// The normal deviate with the same upper tail as Σg(y − risk) has beyond `score` > 0, where each y
 /// is an independent Bernoulli draw (Barndorff-Nielsen's form). Infinite if no y gives such a score.
@@ -19,7 +19,7 @@ fn upper_deviate(g: &[f64], risk: &[f64], score: f64) -> f64 {
     let (mut t, mut below, mut above, mut variance) = (0.0, 0.0, f64::INFINITY, 0.0);
     for _ in 0..100 {
         for i in 0..n {
-            tilted[i] = risk[i] / (risk[i] + (1.0 - risk[i]) * exp(-t * g[i]));
+            tilted[i] = risk[i] / (risk[i] + (1.0 - risk[i]) * (-t * g[i]).quick_exp());
             spread[i] = g[i] * tilted[i] * (1.0 - tilted[i]);
         }
         let excess = dot(g, &tilted) - mean - score;
@@ -37,7 +37,7 @@ fn upper_deviate(g: &[f64], risk: &[f64], score: f64) -> f64 {
     let mut logs = 0.0;
     for i in 0..n {
         let likely = if g[i] > 0.0 { risk[i] } else { 1.0 - risk[i] };
-        tilted[i] = likely + (1.0 - likely) * exp(-t * g[i].abs());
+        tilted[i] = likely + (1.0 - likely) * (-t * g[i].abs()).quick_exp();
     }
     // A logarithm costs far more than a product, and eight risks cannot underflow.
     for factors in tilted.chunks(8) {

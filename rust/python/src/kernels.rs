@@ -28,6 +28,17 @@ fn variant_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u
 }
 
 #[pyfunction]
+fn missing_sums<'py>(
+    py: Python<'py>,
+    store: &Store,
+    columns: In2<f32>,
+) -> PyResult<Matrix<'py, f32>> {
+    let (k, columns) = (columns.as_array().ncols(), columns.as_slice()?);
+    let sums = compute(py, |stop| counts::missing_sums(&store.0, columns, k, stop))?;
+    matrix(py, sums, k)
+}
+
+#[pyfunction]
 fn sample_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u32>> {
     matrix(
         py,
@@ -236,6 +247,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("WEIGHT_RUN", kinship::WEIGHT_RUN)?;
     [
         wrap_pyfunction!(variant_counts, module),
+        wrap_pyfunction!(missing_sums, module),
         wrap_pyfunction!(sample_counts, module),
         wrap_pyfunction!(missing_sums, module),
         wrap_pyfunction!(hardy_weinberg, module),

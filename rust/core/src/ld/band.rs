@@ -8,6 +8,9 @@ use crate::planes::{LANES, PairCounts, Pairs};
 use crate::simd::{Doubles, Simd, each, vectorized};
 use crate::store::Genotypes;
 
+/// Words at a time, so that two groups stay in the first-level cache while all their pairs are counted.
+const STRETCH: usize = 62;
+
 /// The mean of each variant of a group, and one over its norm, or zeros for a constant variant.
 #[inline(always)]
 fn standards(group: &Group) -> [[f64; LANES]; 2] {
@@ -32,6 +35,7 @@ fn sweep<S: Simd>(
     let end = start + band.len() / width;
     let (reachable, words) = (genotypes.slice(0..end), [genotypes.row_words() / 2]);
     let mut window = Window::new(&reachable, &words);
+    let mut pending = Vec::new();
     for first in (start.saturating_sub(width)..end).step_by(LANES) {
         stop.check()?;
         let variants = first..end.min(first + LANES);
@@ -40,33 +44,46 @@ fn sweep<S: Simd>(
         let [x_means, x_inverses] = standards(later);
         for earlier in &window.groups {
             let [y_means, y_inverses] = standards(earlier);
-            for b in start.max(first)..variants.end {
-                for y in (0..LANES).step_by(S::WORDS) {
-                    let (x, a) = (b - first, earlier.first + y);
-                    if a >= b || a + S::WORDS + width <= b {
-                        continue;
-                    }
-                    let (xs, ys) = (&later.planes[..], &earlier.planes[..]);
-                    let (pairs, mut counts) = (Pairs { xs, x, ys, y }, PairCounts::new(simd));
-                    let x_mean = Doubles::splat(simd, x_means[x]);
-                    let y_mean = Doubles::load(simd, &y_means[y..]);
+            pending.clear();
+            for y in (0..LANES).step_by(S::WORDS) {
+                let a = earlier.first + y;
+                for b in start.max(first).max(a + 1)..variants.end.min(a + S::WORDS + width) {
+                    let x = b - first;
+                    let complete = later.is_complete(x, 1) && earlier.is_complete(y, S::WORDS);
+                    pending.push((x, y, complete, PairCounts::new(simd)));
+                }
+            }
+            for (xs, ys) in later
+                .planes
+                .chunks(STRETCH)
+                .zip(earlier.planes.chunks(STRETCH))
+            {
+                for &mut (x, y, complete, ref mut counts) in &mut pending {
+                    let pairs = Pairs { xs, x, ys, y };
                     counts.add_products(pairs);
-                    let centred = if later.is_complete(x, 1) && earlier.is_complete(y, S::WORDS) {
-                        counts.xy() - Doubles::splat(simd, later.whole().sum[x]) * y_mean
-                    } else {
+                    if !complete {
                         counts.add_squares(pairs);
                         counts.add_signs(pairs);
-                        let ([x_sum, y_sum], n) = (counts.sums(), counts.doubles(counts.called));
-                        counts.xy() - x_sum * y_mean - x_mean * (y_sum - n * y_mean)
-                    };
-                    let r = centred
-                        * Doubles::splat(simd, x_inverses[x])
-                        * Doubles::load(simd, &y_inverses[y..]);
-                    let row = &mut band[(b - start) * width..][..width];
-                    for (a, &r) in (a..b).zip(r.lanes()) {
-                        if let Some(entry) = row.get_mut(b - a - 1) {
-                            *entry = r as f32;
-                        }
+                    }
+                }
+            }
+            for &(x, y, complete, ref counts) in &pending {
+                let x_mean = Doubles::splat(simd, x_means[x]);
+                let y_mean = Doubles::load(simd, &y_means[y..]);
+                let centred = if complete {
+                    counts.xy() - Doubles::splat(simd, later.whole().sum[x]) * y_mean
+                } else {
+                    let ([x_sum, y_sum], n) = (counts.sums(), counts.doubles(counts.called));
+                    counts.xy() - x_sum * y_mean - x_mean * (y_sum - n * y_mean)
+                };
+                let r = centred
+                    * Doubles::splat(simd, x_inverses[x])
+                    * Doubles::load(simd, &y_inverses[y..]);
+                let b = first + x;
+                let row = &mut band[(b - start) * width..][..width];
+                for (a, &r) in (earlier.first + y..b).zip(r.lanes()) {
+                    if let Some(entry) = row.get_mut(b - a - 1) {
+                        *entry = r as f32;
                     }
                 }
             }

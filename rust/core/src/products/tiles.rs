@@ -102,14 +102,9 @@ impl<T: Real> Standardized<'_, T> {
     ) {
         if self.dosages {
             let Standard { shift, step, .. } = *standard;
-            let bytes = cast_slice::<_, u8>(row)[first..].as_chunks::<16>().0;
-            for (output, bytes) in output.as_chunks_mut::<16>().0.iter_mut().zip(bytes) {
-                *output = each(|lane| {
-                    let value = self.power((T::from(bytes[lane]) - shift) * step);
-                    std::hint::select_unpredictable(bytes[lane] == MISSING, T::default(), value)
-                });
-                // Keeps the compiler from vectorising across these chunks, which needs gathers.
-                std::hint::black_box(());
+            for (entry, &byte) in output.iter_mut().zip(&cast_slice::<_, u8>(row)[first..]) {
+                let value = self.power((T::from(byte) - shift) * step);
+                *entry = std::hint::select_unpredictable(byte == MISSING, T::default(), value);
             }
             return;
         }
@@ -138,22 +133,11 @@ impl<T: Real> Standardized<'_, T> {
                 let value = (i32::from(byte) * (COPY / i32::from(ONE_COPY)) - center) as u32;
                 std::hint::select_unpredictable(byte == MISSING, 0, value)
             };
-            let lows = cast_slice::<_, u8>(low_row)[low_first..]
-                .as_chunks::<16>()
-                .0;
-            let highs = cast_slice::<_, u8>(high_row)[high_first..]
-                .as_chunks::<16>()
-                .0;
+            let lows = &cast_slice::<_, u8>(low_row)[low_first..];
+            let highs = &cast_slice::<_, u8>(high_row)[high_first..];
             let (low, high) = (low.center, high.center);
-            for ((output, a), b) in output
-                .as_chunks_mut::<16>()
-                .0
-                .iter_mut()
-                .zip(lows)
-                .zip(highs)
-            {
-                *output = each(|lane| whole(a[lane], low) & 0xffff | whole(b[lane], high) << 16);
-                std::hint::black_box(());
+            for ((lane, &a), &b) in output.iter_mut().zip(lows).zip(highs) {
+                *lane = whole(a, low) & 0xffff | whole(b, high) << 16;
             }
             return;
         }

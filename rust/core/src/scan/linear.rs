@@ -1,10 +1,11 @@
 //! Least squares. One product serves every variant, and its missing samples are then taken out.
 
 use super::{dot, eliminate};
+use crate::counts::for_each_missing;
 use crate::dosages::MISSING;
 use crate::error::{Result, Stop, require};
 use crate::products::Standardized;
-use crate::rows::{LOW_BITS, Rows};
+use crate::rows::Rows;
 use crate::store::Genotypes;
 
 /// The samples without a call at a variant.
@@ -15,13 +16,7 @@ fn find_missing(genotypes: &Genotypes, rows: &mut Rows, at: usize) -> Result<Vec
         return Ok(memchr::memchr_iter(MISSING, &rows.dosages(at)?[..n]).collect());
     }
     let mut missing = Vec::new();
-    for (number, word) in rows.get(at)?.iter().enumerate() {
-        let mut bits = word & !(word >> 1) & LOW_BITS;
-        while bits != 0 && 32 * number + (bits.trailing_zeros() as usize / 2) < n {
-            missing.push(32 * number + bits.trailing_zeros() as usize / 2);
-            bits &= bits - 1;
-        }
-    }
+    for_each_missing(rows.get(at)?, n, |sample| missing.push(sample));
     Ok(missing)
 }
 

@@ -3,123 +3,133 @@
 //! The covariates come whitened, so that their block of the Hessian is the identity at the null fit.
 //! One variant moves it little. The quick fit therefore keeps the identity, and pays for each covariate
 //! once and not for each pair. It keeps the variant orthogonal to the covariates as the weights change,
-//! so the estimate and its standard error converge to the exact ones. Where it stalls, an exact fit
-//! with step halving takes over.
+//! so the estimate and its standard error converge to the exact ones. It runs in single precision.
+//! Where it stalls, an exact fit in double precision takes over, which backs off from a worse likelihood.
 
 use rayon::prelude::*;
 
-use super::{dot, eliminate, exp};
+use super::{dot, eliminate};
 use crate::counts;
 use crate::dosages::{MISSING, ONE_COPY};
 use crate::error::{Result, Stop, require};
 use crate::rows::Rows;
+use crate::simd::{Real, each};
 use crate::store::Genotypes;
 
 const QUICK_STEPS: usize = 12;
 const EXACT_STEPS: usize = 60;
 /// Samples at a time, so that a dozen columns of them stay in the cache.
-const STRETCH: usize = 256;
+const STRETCH: usize = 512;
 
 /// The null model: a row for each whitened covariate, and the linear predictor.
 #[derive(Clone, Copy)]
-struct Null<'a> {
-    covariates: &'a [f64],
-    predictor: &'a [f64],
+struct Null<'a, T> {
+    covariates: &'a [T],
+    predictor: &'a [T],
 }
 
 /// One variant's regression, with room for its work.
-struct Fit<'a> {
-    null: Null<'a>,
+struct Fit<'a, T> {
+    null: Null<'a, T>,
     /// Each sample has this share of cases and these copies, and counts this many times.
-    y: Vec<f64>,
-    copies: Vec<f64>,
-    counts: Vec<f64>,
+    y: Vec<T>,
+    copies: Vec<T>,
+    counts: Vec<T>,
     /// The linear predictor, and the copies less their regression on the covariates.
-    eta: Vec<f64>,
-    rest: Vec<f64>,
+    eta: Vec<T>,
+    rest: Vec<T>,
     /// The covariates' gradient and their column of the Hessian with `rest`; then both over their block.
     gradient: Vec<f64>,
     cross: Vec<f64>,
     /// For the exact fit: the covariates' block, with those two as further columns.
     hessian: Vec<f64>,
-    stretch: [[f64; STRETCH]; 3],
+    stretch: [[T; STRETCH]; 3],
 }
 
 /// Σxa and Σxb.
 #[inline(always)]
-fn dots(x: &[f64], a: &[f64], b: &[f64]) -> (f64, f64) {
-    let (mut first, mut second) = (0f64, 0f64);
-    for ((x, a), b) in x.iter().zip(a).zip(b) {
-        first = first.algebraic_add(x.algebraic_mul(*a));
-        second = second.algebraic_add(x.algebraic_mul(*b));
+fn dots<T: Real>(x: &[T], a: &[T], b: &[T]) -> (f64, f64) {
+    let (mut first, mut second) = (T::default(), T::default());
+    let (a, b) = (&a[..x.len()], &b[..x.len()]);
+    for i in 0..x.len() {
+        first = first.plus_product(x[i], a[i]);
+        second = second.plus_product(x[i], b[i]);
     }
-    (first, second)
+    (first.into(), second.into())
 }
 
 /// Adds `N` columns to `eta` in the shares `up`, and takes them from `rest` in the shares `down`.
 #[inline(always)]
-fn shift<const N: usize>(
-    columns: [&[f64]; N],
-    shares: [&[f64]; 2],
-    eta: &mut [f64],
-    rest: &mut [f64],
+fn shift<T: Real, const N: usize>(
+    columns: [&[T]; N],
+    [up, down]: [&[f64]; 2],
+    eta: &mut [T],
+    rest: &mut [T],
 ) {
-    let (m, [up, down]) = (eta.len(), shares);
-    let (rest, up, down) = (&mut rest[..m], &up[..N], &down[..N]);
-    let columns: [_; N] = crate::simd::each(|j| &columns[j][..m]);
+    let (m, rest) = (eta.len(), &mut rest[..eta.len()]);
+    let terms: [_; N] = each(|j| (&columns[j][..m], T::narrow(up[j]), T::narrow(-down[j])));
     for i in 0..m {
-        for j in 0..N {
-            eta[i] = eta[i].algebraic_add(up[j].algebraic_mul(columns[j][i]));
-            rest[i] = rest[i].algebraic_sub(down[j].algebraic_mul(columns[j][i]));
+        for (column, up, down) in terms {
+            eta[i] = eta[i].plus_product(up, column[i]);
+            rest[i] = rest[i].plus_product(down, column[i]);
         }
     }
 }
 
-impl<'a> Fit<'a> {
-    fn new(null: Null<'a>, y: &[f64]) -> Self {
+fn narrowed<T: Real>(values: &[f64]) -> Vec<T> {
+    values.iter().map(|&value| T::narrow(value)).collect()
+}
+
+impl<'a, T: Real> Fit<'a, T> {
+    fn new(null: Null<'a, T>, y: &[f64]) -> Self {
         let (n, q) = (y.len(), null.covariates.len() / y.len());
         Self {
             null,
-            y: y.to_vec(),
-            copies: vec![0.0; n],
-            counts: vec![0.0; n],
-            eta: vec![0.0; n],
-            rest: vec![0.0; n],
+            y: narrowed(y),
+            copies: vec![T::default(); n],
+            counts: vec![T::default(); n],
+            eta: vec![T::default(); n],
+            rest: vec![T::default(); n],
             gradient: vec![0.0; q],
             cross: vec![0.0; q],
             hessian: vec![0.0; (q + 2) * (q + 2)],
-            stretch: [[0.0; STRETCH]; 3],
+            stretch: [[T::default(); STRETCH]; 3],
         }
     }
 
-    /// The log odds ratio and its standard error, or NaN.
     #[inline(always)]
-    fn estimate(&mut self) -> [f64; 2] {
-        let mut sums = [0f64; 4];
-        for ((&count, &y), &copies) in self.counts.iter().zip(&self.y).zip(&self.copies) {
-            let (cases, controls) = (count * y, count - count * y);
-            let alleles = [copies, 2.0 - copies];
-            for at in 0..2 {
-                sums[at] = sums[at].algebraic_add(cases * alleles[at]);
-                sums[2 + at] = sums[2 + at].algebraic_add(controls * alleles[at]);
-            }
-        }
-        // An allele that cases or controls lack has no finite effect.
-        if sums.contains(&0.0) {
-            return [f64::NAN; 2];
-        }
-        let mean = 2.0 * (sums[0] + sums[2]) / sums.iter().sum::<f64>();
-        match self.newton::<false>(mean) {
-            Some(estimate) => estimate,
-            None => self.newton::<true>(mean).unwrap_or([f64::NAN; 2]),
+    fn load(&mut self, dosages: &[u8]) {
+        let n = self.y.len();
+        let (copies, counts, dosages) =
+            (&mut self.copies[..n], &mut self.counts[..n], &dosages[..n]);
+        for i in 0..n {
+            copies[i] = T::from(dosages[i]) / T::from(ONE_COPY);
+            counts[i] = T::from(u8::from(dosages[i] != MISSING));
         }
     }
 
+    /// The mean of the copies, unless cases or controls lack an allele, whose effect is then not finite.
+    #[inline(always)]
+    fn mean(&self) -> Option<f64> {
+        let (mut sums, n) = ([T::default(); 4], self.y.len());
+        let (copies, counts) = (&self.copies[..n], &self.counts[..n]);
+        for i in 0..n {
+            let (cases, others) = (counts[i] * self.y[i], T::from(2) - copies[i]);
+            sums[0] = sums[0].plus_product(cases, copies[i]);
+            sums[1] = sums[1].plus_product(counts[i] - cases, copies[i]);
+            sums[2] = sums[2].plus_product(cases, others);
+            sums[3] = sums[3].plus_product(counts[i] - cases, others);
+        }
+        let sums: [f64; 4] = each(|at| sums[at].into());
+        (!sums.contains(&0.0)).then_some(2.0 * (sums[0] + sums[1]) / sums.iter().sum::<f64>())
+    }
+
+    /// The log odds ratio and its standard error.
     #[inline(always)]
     fn newton<const EXACT: bool>(&mut self, mean: f64) -> Option<[f64; 2]> {
         self.eta.copy_from_slice(self.null.predictor);
-        for (rest, copies) in self.rest.iter_mut().zip(&self.copies) {
-            *rest = copies - mean;
+        for (rest, &copies) in self.rest.iter_mut().zip(&self.copies) {
+            *rest = copies - T::narrow(mean);
         }
         let (mut beta, mut step, mut first) = (0.0, None, 0.0);
         let mut best = (f64::INFINITY, 0.0, Vec::new());
@@ -131,7 +141,9 @@ impl<'a> Fit<'a> {
                     self.eta
                         .iter_mut()
                         .zip(&best.2)
-                        .for_each(|(eta, old)| *eta = old + 0.25 * (*eta - old));
+                        .for_each(|(eta, &old): (_, &T)| {
+                            *eta = old + T::narrow(0.25) * (*eta - old)
+                        });
                     (beta, step) = (best.1 + 0.25 * (beta - best.1), None);
                     continue;
                 }
@@ -142,7 +154,7 @@ impl<'a> Fit<'a> {
             if number == 0 {
                 first = information;
             }
-            if precision.is_nan() || precision <= 1e-10 * first {
+            if precision.is_nan() || precision <= first * if EXACT { 1e-10 } else { 1e-4 } {
                 return None;
             }
             let change = (score - shared) / precision;
@@ -190,16 +202,18 @@ impl<'a> Fit<'a> {
                 for j in q / 4 * 4..q {
                     shift([column(j)], [&up[j..], &down[j..]], eta, rest);
                 }
-                for (eta, rest) in eta.iter_mut().zip(&*rest) {
-                    *eta += step * rest;
+                for (eta, &rest) in eta.iter_mut().zip(&*rest) {
+                    *eta = eta.plus_product(T::narrow(step), rest);
                 }
             }
             let (y, counts) = (&self.y[start..][..m], &self.counts[start..][..m]);
             let [weight, residual, weighted] = &mut self.stretch;
             for i in 0..m {
-                let risk = 1.0 / (1.0 + exp(-eta[i]));
-                weight[i] = counts[i] * risk * (1.0 - risk);
-                residual[i] = counts[i] * (y[i] - risk);
+                let odds_against = (T::default() - eta[i]).quick_exp();
+                let risk = T::from(1) / (T::from(1) + odds_against);
+                let safety = odds_against * risk;
+                weight[i] = counts[i] * risk * safety;
+                residual[i] = counts[i] * (y[i] * safety - (T::from(1) - y[i]) * risk);
                 weighted[i] = weight[i] * rest[i];
             }
             let own = dots(rest, residual, weighted);
@@ -210,11 +224,11 @@ impl<'a> Fit<'a> {
                 self.cross[j] += sums.1;
             }
             for j in 0..if EXACT { q } else { 0 } {
-                for ((weighted, weight), x) in weighted.iter_mut().zip(&*weight).zip(column(j)) {
+                for ((weighted, &weight), &x) in weighted.iter_mut().zip(&*weight).zip(column(j)) {
                     *weighted = weight * x;
                 }
                 for k in j..q {
-                    hessian[j * (q + 2) + k] += dot(column(k), weighted);
+                    hessian[j * (q + 2) + k] += dot(column(k), weighted).into();
                 }
             }
         }
@@ -246,15 +260,15 @@ impl<'a> Fit<'a> {
     /// The negative log likelihood.
     fn loss(&self) -> f64 {
         let samples = self.eta.iter().zip(&self.y).zip(&self.counts);
-        let loss = |eta: f64, y: f64| eta.max(0.0) - y * eta + exp(-eta.abs()).ln_1p();
+        let loss = |eta: f64, y: f64| eta.max(0.0) - y * eta + (-eta.abs()).exp().ln_1p();
         samples
-            .map(|((&eta, &y), count)| count * loss(eta, y))
+            .map(|((&eta, &y), &count)| count.into() * loss(eta.into(), y.into()))
             .sum()
     }
 }
 
 /// With an intercept alone and hard calls, the samples of one genotype are one weighted sample.
-fn from_tables(genotypes: &Genotypes, y: &[f64], null: Null, stop: &Stop) -> Result<Vec<f64>> {
+fn from_tables(genotypes: &Genotypes, y: &[f64], null: Null<f64>, stop: &Stop) -> Result<Vec<f64>> {
     let cases: Vec<bool> = y.iter().map(|&status| status == 1.0).collect();
     let everyone = counts::by_variant(genotypes, stop)?;
     let cases = counts::by_variant(&genotypes.take_samples(&cases)?, stop)?;
@@ -262,13 +276,18 @@ fn from_tables(genotypes: &Genotypes, y: &[f64], null: Null, stop: &Stop) -> Res
         covariates: &[null.covariates[0]; 3],
         predictor: &[null.predictor[0]; 3],
     };
-    let estimate = |fit: &mut Box<Fit>, (everyone, cases): (&[u32], &[u32])| {
+    let estimate = |fit: &mut Box<Fit<f64>>, (everyone, cases): (&[u32], &[u32])| {
         for copies in 0..3 {
             fit.copies[copies] = copies as f64;
             fit.counts[copies] = everyone[copies].into();
             fit.y[copies] = f64::from(cases[copies]) / fit.counts[copies].max(1.0);
         }
-        fit.estimate()
+        let mean = fit.mean();
+        let estimate = |mean| {
+            fit.newton::<false>(mean)
+                .or_else(|| fit.newton::<true>(mean))
+        };
+        mean.and_then(estimate).unwrap_or([f64::NAN; 2])
     };
     let tables = everyone.par_chunks(4).zip(cases.par_chunks(4));
     let estimates = tables.map_init(|| Box::new(Fit::new(null, &[0.0; 3])), estimate);
@@ -302,22 +321,30 @@ pub fn logistic(
     if covariates.len() == n && !genotypes.has_dosages() {
         return from_tables(genotypes, y, null, stop);
     }
-    let mut estimates = vec![[0.0; 2]; genotypes.n_variants()];
+    let single = Null::<f32> {
+        covariates: &narrowed(covariates),
+        predictor: &narrowed(predictor),
+    };
+    let mut estimates = vec![[f64::NAN; 2]; genotypes.n_variants()];
     let tasks = estimates.par_chunks_mut(TASK).enumerate();
     tasks.try_for_each(|(task, estimates)| {
         let part = genotypes.slice(task * TASK..task * TASK + estimates.len());
-        let (mut rows, mut fit) = (Rows::new(&part), Fit::new(null, y));
+        let (mut rows, mut quick, mut exact) = (Rows::new(&part), Fit::new(single, y), None);
         genotypes.backend().run(
             #[inline(always)]
             |_| {
                 for (at, estimate) in estimates.iter_mut().enumerate() {
                     stop.check()?;
-                    let samples = fit.copies.iter_mut().zip(&mut fit.counts);
-                    for ((copies, count), &byte) in samples.zip(rows.dosages(at)?) {
-                        *copies = f64::from(byte) / f64::from(ONE_COPY);
-                        *count = f64::from(byte != MISSING);
+                    let dosages = rows.dosages(at)?;
+                    quick.load(dosages);
+                    let Some(mean) = quick.mean() else { continue };
+                    let mut found = quick.newton::<false>(mean);
+                    if found.is_none() {
+                        let exact = exact.get_or_insert_with(|| Fit::new(null, y));
+                        exact.load(dosages);
+                        found = exact.newton::<true>(mean);
                     }
-                    *estimate = fit.estimate();
+                    *estimate = found.unwrap_or([f64::NAN; 2]);
                 }
                 Ok(())
             },

@@ -6,37 +6,14 @@ mod logistic;
 pub use linear::linear;
 pub use logistic::logistic;
 
-/// eˣ to about 1e-14, in arithmetic that vectorises.
-#[inline(always)]
-pub(crate) fn exp(x: f64) -> f64 {
-    // Adding this rounds to a whole number, and leaves it, biased, in the low bits.
-    const SHIFT: f64 = (3u64 << 51) as f64 + 1023.0;
-    const INVERSE_FACTORIALS: [f64; 12] = {
-        let (mut terms, mut term) = ([1.0; 12], 1);
-        while term < 12 {
-            terms[term] = terms[term - 1] / term as f64;
-            term += 1;
-        }
-        terms
-    };
-    let x = x.clamp(-700.0, 700.0);
-    let shifted = x * std::f64::consts::LOG2_E + SHIFT;
-    let rest = x - (shifted - SHIFT) * std::f64::consts::LN_2;
-    let mut series = INVERSE_FACTORIALS[11];
-    for term in (0..11).rev() {
-        series = series
-            .algebraic_mul(rest)
-            .algebraic_add(INVERSE_FACTORIALS[term]);
-    }
-    series * f64::from_bits(shifted.to_bits() << 52)
-}
+use crate::simd::Real;
 
 /// Σab, in whatever order vectorises.
 #[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let mut sum = 0f64;
-    for (a, b) in a.iter().zip(b) {
-        sum = sum.algebraic_add(a.algebraic_mul(*b));
+pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+    let mut sum = T::default();
+    for (&a, &b) in a.iter().zip(b) {
+        sum = sum.plus_product(a, b);
     }
     sum
 }

@@ -23,21 +23,56 @@ pub trait Real:
 
     /// The nearest number to `value`.
     fn narrow(value: f64) -> Self;
+
+    /// `self` + `a` × `b`, which the compiler may fuse and reorder, so that a sum vectorises.
+    fn plus_product(self, a: Self, b: Self) -> Self;
+
+    /// e to this power, to nearly full precision, in arithmetic that vectorises. It is never zero or infinite.
+    fn quick_exp(self) -> Self;
 }
 
-impl Real for f32 {
-    #[inline(always)]
-    fn narrow(value: f64) -> Self {
-        value as Self
-    }
+macro_rules! real {
+    ($type:ident, $limit:literal, $terms:literal) => {
+        impl Real for $type {
+            #[inline(always)]
+            fn narrow(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn plus_product(self, a: Self, b: Self) -> Self {
+                self.algebraic_add(a.algebraic_mul(b))
+            }
+
+            #[inline(always)]
+            fn quick_exp(self) -> Self {
+                const BITS: u32 = $type::MANTISSA_DIGITS - 1;
+                // Adding this rounds to a whole number, and leaves it, biased, in the low bits.
+                const SHIFT: $type = (3u64 << (BITS - 1)) as $type + ($type::MAX_EXP - 1) as $type;
+                let x = self.clamp(-$limit, $limit);
+                let shifted = x * std::$type::consts::LOG2_E + SHIFT;
+                let rest = x - (shifted - SHIFT) * std::$type::consts::LN_2;
+                let mut series = INVERSE_FACTORIALS[$terms] as Self;
+                for term in (0..$terms).rev() {
+                    series = (INVERSE_FACTORIALS[term] as Self).plus_product(series, rest);
+                }
+                series * Self::from_bits(shifted.to_bits() << BITS)
+            }
+        }
+    };
 }
 
-impl Real for f64 {
-    #[inline(always)]
-    fn narrow(value: f64) -> Self {
-        value
+real!(f32, 50.0, 6);
+real!(f64, 700.0, 11);
+
+const INVERSE_FACTORIALS: [f64; 12] = {
+    let (mut terms, mut term) = ([1.0; 12], 1);
+    while term < 12 {
+        terms[term] = terms[term - 1] / term as f64;
+        term += 1;
     }
-}
+    terms
+};
 
 /// A row of calls, and a value for each of the four codes.
 pub(crate) type Term<'a, T> = (&'a [u64], [T; 4]);

@@ -285,7 +285,14 @@ pub(crate) trait Simd: Operations {
 
     #[inline(always)]
     fn store<T: Pod>(self, register: Self::V, values: &mut [T]) {
-        cast_slice_mut(values)[..Self::BYTES].copy_from_slice(bytes_of(&register));
+        let bytes: &mut [u8] = &mut cast_slice_mut(values)[..Self::BYTES];
+        // SAFETY: `bytes` is as long as a register, and any bytes are valid as `T`.
+        unsafe {
+            bytes
+                .as_mut_ptr()
+                .cast::<Self::V>()
+                .write_unaligned(register)
+        }
     }
 
     #[inline(always)]

@@ -114,6 +114,19 @@ fn calls_come_back_and_are_counted() {
             |row: &Vec<i8>| [0, 1, 2, -1].map(|k| row.iter().filter(|&&x| x == k).count() as u32);
         let by_variant: Vec<_> = calls.iter().flat_map(of_row).collect();
         assert_eq!(counts::by_variant(genotypes, stop).unwrap(), by_variant);
+        let numbers: Vec<f32> = (0..calls[0].len()).map(|i| i as f32).collect();
+        let lacking = |row: &Vec<i8>| {
+            row.iter()
+                .zip(&numbers)
+                .filter(|x| *x.0 < 0)
+                .map(|x| x.1)
+                .sum()
+        };
+        let sums: Vec<f32> = calls.iter().map(lacking).collect();
+        assert_eq!(
+            counts::missing_sums(genotypes, &numbers, 1, stop).unwrap(),
+            sums
+        );
         let of_sample =
             |i: usize| [1, -1].map(|k| calls.iter().filter(|row| row[i] == k).count() as u32);
         let by_sample: Vec<_> = (0..calls[0].len()).flat_map(of_sample).collect();
