@@ -1,4 +1,8 @@
-"""Time every feature beside its peer: `python benches/speed.py [AREA ...]`."""
+"""Time every feature beside its peer: `python benches/speed.py [AREA ...]`.
+
+`SNPCORE_SIMD=avx2` gives the figures of a processor without AVX-512. The peers run as they were built:
+Debian's plink2 picks its AVX2 build at best, and plink1.9 has SSE2 only.
+"""
 
 import argparse
 import compileall
@@ -9,6 +13,7 @@ from pathlib import Path
 
 import snpcore
 from harness import Result, Timing
+from snpcore import _core
 
 MODULES = sorted(path.stem.removeprefix("speed_") for path in Path(__file__).parent.glob("speed_*.py"))
 AREAS = [*MODULES, "kernels"]
@@ -29,14 +34,17 @@ def _row(result: Result) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)} (default: all)")
+    parser.add_argument(
+        "areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)} (default: all but kernels)"
+    )
     parser.add_argument("--work", type=Path, help="a folder that keeps the generated inputs between runs")
     options = parser.parse_args()
-    areas = options.areas or AREAS
+    areas = options.areas or MODULES
     if unknown := set(areas) - set(AREAS):
         parser.error(f"no such area: {', '.join(unknown)}")
     # An installed package has its bytecode, and a checkout may not.
     compileall.compile_dir(Path(snpcore.__file__).parent, quiet=1)
+    print(f"Instruction set: {_core.backend()}\n")
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     with tempfile.TemporaryDirectory() as scratch:
         work = options.work or Path(scratch)
@@ -47,7 +55,7 @@ def main() -> None:
     if "kernels" in areas:
         print(flush=True)
         subprocess.run(
-            ["cargo", "bench", "--quiet", "--bench", "limits"], cwd=Path(__file__).parent, check=True
+            ["cargo", "bench", "--quiet", "--bench", "kernels"], cwd=Path(__file__).parent, check=True
         )
 
 

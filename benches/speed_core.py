@@ -62,14 +62,20 @@ def _steps(prefix: Path, size: str, work: Path) -> Iterator[Result]:
         )
 
 
-def _scan_with_covariates(prefix: Path, size: str, work: Path) -> Result:
-    people, table = snpcore.read(prefix).samples.select("FID", "IID"), work / "covariates.tsv"
-    values = np.random.default_rng(1).normal(size=(10, people.height))
-    people.with_columns(**{f"c{i}": row for i, row in enumerate(values)}).write_csv(table, separator="\t")
-    ours = time_call(lambda: snpcore.scan(snpcore.read(prefix, covar=table), threads=THREADS), 1)
-    peer = ["--bfile", prefix, "--covar", table, "--glm", "hide-covar", "no-firth", "--threads", THREADS]
-    theirs = time_process("plink2", *peer, "--out", work / "peer")
-    return Result("logistic scan, ten covariates", size, ours, None, "`plink2 --glm`", theirs)
+def _scans_with_covariates(prefix: Path, size: str, work: Path) -> Iterator[Result]:
+    people = snpcore.read(prefix).samples.select("FID", "IID")
+    covar, height = work / "covariates.tsv", work / "height.tsv"
+    values = np.random.default_rng(1).normal(size=(11, people.height))
+    people.with_columns(**{f"c{i}": row for i, row in enumerate(values[1:])}).write_csv(covar, separator="\t")
+    people.with_columns(height=values[0]).write_csv(height, separator="\t")
+    peer = ["plink2", "--bfile", prefix, "--covar", covar, "--glm", "hide-covar", "no-firth"]
+    for kind, pheno in ("logistic", None), ("linear", height):
+        ours = time_call(
+            lambda pheno=pheno: snpcore.scan(prefix, pheno=pheno, covar=covar, threads=THREADS), 2
+        )
+        trait = ["--no-psam-pheno", "--pheno", pheno] if pheno else []
+        theirs = time_process(*peer, *trait, "--threads", THREADS, "--out", work / "peer")
+        yield Result(f"{kind} scan, ten covariates", size, ours, None, "`plink2 --glm`", theirs)
 
 
 def _singletons(variants: int, samples: int = 2000) -> snpcore.Genotypes:
@@ -85,7 +91,7 @@ def benchmarks(work: Path) -> Iterator[Result]:
     inputs = {"array": array(work), "dense": dense(work, 0), "dense, 1% missing": dense(work, 0.01)}
     for size, prefix in inputs.items():
         yield from _steps(prefix, size, work)
-        yield _scan_with_covariates(prefix, size, work)
+        yield from _scans_with_covariates(prefix, size, work)
     for variants in (100_000, 1_000_000):
         genotypes = _singletons(variants)
         yield Result(

@@ -1,4 +1,4 @@
-//! One workload for each kernel, with the work that it does in the units of the limit that binds it.
+//! One workload for each kernel.
 
 use snpcore_core::products::Standardized;
 use snpcore_core::{Genotypes, Stop, counts, dedup, kinship, ld};
@@ -7,6 +7,7 @@ pub const SAMPLES: usize = 4096;
 const WINDOW: usize = 200;
 const COLUMNS: usize = 64;
 
+/// What the work of a kernel is counted in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {
     /// Bytes read.
@@ -72,7 +73,7 @@ pub fn all() -> [Workload; 6] {
             "kinship",
             Limit::Popcount,
             1 << 12,
-            SAMPLES * SAMPLES / 2 / 64 * 5,
+            SAMPLES * SAMPLES / 2 / 64 * 2,
             |g| {
                 kinship::close_pairs(g, 0.4, None, usize::MAX, None, &Stop::default())
                     .unwrap()

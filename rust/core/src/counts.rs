@@ -116,37 +116,3 @@ pub fn by_sample(genotypes: &Genotypes, stop: &Stop) -> Result<Vec<u32>> {
             |left, right| Ok(left.iter().zip(right).map(|(a, b)| a + b).collect()),
         )
 }
-
-/// For each variant, the sums of `columns` (samples × `width`) over the samples whose call is missing.
-pub fn missing_sums(
-    genotypes: &Genotypes,
-    columns: &[f32],
-    width: usize,
-    stop: &Stop,
-) -> Result<Vec<f32>> {
-    require(
-        width > 0 && columns.len() == genotypes.n_samples() * width,
-        "the columns need one row for each sample",
-    )?;
-    genotypes.map_rows(
-        width,
-        stop,
-        #[inline(always)]
-        |_, row, sums: &mut [f32]| {
-            for (&word, samples) in row.iter().zip(columns.chunks(32 * width)) {
-                let mut lacking = word & !(word >> 1) & LOW_BITS;
-                while lacking != 0 {
-                    let start = lacking.trailing_zeros() as usize / 2 * width;
-                    // The padding after the last sample reads as missing.
-                    let Some(values) = samples.get(start..start + width) else {
-                        break;
-                    };
-                    for (sum, value) in sums.iter_mut().zip(values) {
-                        *sum += value;
-                    }
-                    lacking &= lacking - 1;
-                }
-            }
-        },
-    )
-}

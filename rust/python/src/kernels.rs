@@ -48,19 +48,6 @@ fn sample_counts<'py>(py: Python<'py>, store: &Store) -> PyResult<Matrix<'py, u3
 }
 
 #[pyfunction]
-fn missing_sums<'py>(
-    py: Python<'py>,
-    store: &Store,
-    columns: In2<f32>,
-) -> PyResult<Matrix<'py, f32>> {
-    let (width, columns) = (columns.as_array().ncols(), columns.as_slice()?);
-    let sums = compute(py, |stop| {
-        counts::missing_sums(&store.0, columns, width, stop)
-    })?;
-    matrix(py, sums, width)
-}
-
-#[pyfunction]
 #[pyo3(signature = (diploid, haploid=None, enough=1.0))]
 fn hardy_weinberg<'py>(
     py: Python<'py>,
@@ -247,7 +234,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("WEIGHT_RUN", kinship::WEIGHT_RUN)?;
     [
         wrap_pyfunction!(variant_counts, module),
-        wrap_pyfunction!(missing_sums, module),
         wrap_pyfunction!(sample_counts, module),
         wrap_pyfunction!(missing_sums, module),
         wrap_pyfunction!(hardy_weinberg, module),

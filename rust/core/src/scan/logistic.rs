@@ -13,7 +13,7 @@ use crate::counts;
 use crate::dosages::{MISSING, ONE_COPY};
 use crate::error::{Result, Stop, require};
 use crate::rows::Rows;
-use crate::simd::{Real, each};
+use crate::simd::{Real, Scalar, Simd, each, vectorized};
 use crate::store::Genotypes;
 
 const QUICK_STEPS: usize = 12;
@@ -43,6 +43,8 @@ struct Fit<'a, T> {
     cross: Vec<f64>,
     /// For the exact fit: the covariates' block, with those two as further columns.
     hessian: Vec<f64>,
+    /// The last step: what `eta` and `rest` gain of each covariate.
+    shares: Vec<[T; 2]>,
     stretch: [[T; STRETCH]; 3],
 }
 
@@ -58,34 +60,57 @@ fn dots<T: Real>(x: &[T], a: &[T], b: &[T]) -> (f64, f64) {
     (first.into(), second.into())
 }
 
-/// Adds `N` columns to `eta` in the shares `up`, and takes them from `rest` in the shares `down`.
+/// Adds to `eta` and to `rest` their shares of each column, which are `stride` apart in `columns`.
 #[inline(always)]
-fn shift<T: Real, const N: usize>(
-    columns: [&[T]; N],
-    [up, down]: [&[f64]; 2],
-    eta: &mut [T],
-    rest: &mut [T],
+fn shift<S: Simd, T: Real>(
+    simd: S,
+    (columns, stride): (&[T], usize),
+    shares: &[[T; 2]],
+    targets: [&mut [T]; 2],
 ) {
-    let (m, rest) = (eta.len(), &mut rest[..eta.len()]);
-    let terms: [_; N] = each(|j| (&columns[j][..m], T::narrow(up[j]), T::narrow(-down[j])));
-    for i in 0..m {
-        for (column, up, down) in terms {
-            eta[i] = eta[i].plus_product(up, column[i]);
-            rest[i] = rest[i].plus_product(down, column[i]);
+    let (m, lanes) = (targets[0].len(), S::BYTES / size_of::<T>());
+    let whole = m / (4 * lanes) * (4 * lanes);
+    for at in (0..whole).step_by(4 * lanes) {
+        let mut sums = [[simd.zero(); 2]; 4];
+        for (j, shares) in shares.iter().enumerate() {
+            let column = &columns[j * stride + at..][..4 * lanes];
+            for (part, sums) in sums.iter_mut().enumerate() {
+                let x = simd.load(&column[part * lanes..]);
+                for side in 0..2 {
+                    sums[side] = simd.multiply_add::<T>(sums[side], x, simd.splat(shares[side]));
+                }
+            }
+        }
+        for (part, sums) in sums.into_iter().enumerate() {
+            for side in 0..2 {
+                let target = &mut targets[side][at + part * lanes..];
+                simd.store(simd.add::<T>(simd.load(target), sums[side]), target);
+            }
+        }
+    }
+    for i in whole..m {
+        for (j, shares) in shares.iter().enumerate() {
+            for side in 0..2 {
+                targets[side][i] = targets[side][i] + shares[side] * columns[j * stride + i];
+            }
         }
     }
 }
 
-fn narrowed<T: Real>(values: &[f64]) -> Vec<T> {
-    values.iter().map(|&value| T::narrow(value)).collect()
+/// Rows of `n` values, each padded with zeros to `padded`.
+fn narrowed<T: Real>(values: &[f64], n: usize, padded: usize) -> Vec<T> {
+    let rows = values
+        .chunks(n)
+        .map(|row| row.iter().chain(std::iter::repeat(&0.0)).take(padded));
+    rows.flatten().map(|&value| T::narrow(value)).collect()
 }
 
 impl<'a, T: Real> Fit<'a, T> {
-    fn new(null: Null<'a, T>, y: &[f64]) -> Self {
+    fn new(null: Null<'a, T>, y: &[T]) -> Self {
         let (n, q) = (y.len(), null.covariates.len() / y.len());
         Self {
             null,
-            y: narrowed(y),
+            y: y.to_vec(),
             copies: vec![T::default(); n],
             counts: vec![T::default(); n],
             eta: vec![T::default(); n],
@@ -93,6 +118,7 @@ impl<'a, T: Real> Fit<'a, T> {
             gradient: vec![0.0; q],
             cross: vec![0.0; q],
             hessian: vec![0.0; (q + 2) * (q + 2)],
+            shares: vec![[T::default(); 2]; q],
             stretch: [[T::default(); STRETCH]; 3],
         }
     }
@@ -126,7 +152,7 @@ impl<'a, T: Real> Fit<'a, T> {
 
     /// The log odds ratio and its standard error.
     #[inline(always)]
-    fn newton<const EXACT: bool>(&mut self, mean: f64) -> Option<[f64; 2]> {
+    fn newton<const EXACT: bool>(&mut self, simd: impl Simd, mean: f64) -> Option<[f64; 2]> {
         self.eta.copy_from_slice(self.null.predictor);
         for (rest, &copies) in self.rest.iter_mut().zip(&self.copies) {
             *rest = copies - T::narrow(mean);
@@ -134,7 +160,7 @@ impl<'a, T: Real> Fit<'a, T> {
         let (mut beta, mut step, mut first) = (0.0, None, 0.0);
         let mut best = (f64::INFINITY, 0.0, Vec::new());
         for number in 0..if EXACT { EXACT_STEPS } else { QUICK_STEPS } {
-            let (score, information) = self.advance::<EXACT>(step);
+            let (score, information) = self.advance::<EXACT>(simd, step);
             if EXACT {
                 let loss = self.loss();
                 if loss > best.0 * (1.0 + 1e-12) {
@@ -175,16 +201,12 @@ impl<'a, T: Real> Fit<'a, T> {
     /// Takes the covariates' step and the variant's `step`, if there is one. Then fills the covariates'
     /// derivatives, and returns the variant's first and second.
     #[inline(always)]
-    fn advance<const EXACT: bool>(&mut self, step: Option<f64>) -> (f64, f64) {
+    fn advance<const EXACT: bool>(&mut self, simd: impl Simd, step: Option<f64>) -> (f64, f64) {
         let (n, q) = (self.y.len(), self.gradient.len());
-        // The Hessian's last two rows are spare, and keep the step while the new sums are made.
-        let (hessian, spare) = self.hessian.split_at_mut(q * (q + 2));
-        let (up, down) = spare.split_at_mut(q + 2);
+        let hessian = &mut self.hessian;
         for j in 0..q {
-            (up[j], down[j]) = (
-                std::mem::take(&mut self.gradient[j]),
-                std::mem::take(&mut self.cross[j]),
-            );
+            self.shares[j] = [T::narrow(self.gradient[j]), T::narrow(-self.cross[j])];
+            (self.gradient[j], self.cross[j]) = (0.0, 0.0);
         }
         if EXACT {
             hessian.fill(0.0);
@@ -195,13 +217,12 @@ impl<'a, T: Real> Fit<'a, T> {
             let column = |j: usize| &self.null.covariates[j * n + start..][..m];
             let (eta, rest) = (&mut self.eta[start..][..m], &mut self.rest[start..][..m]);
             if let Some(step) = step {
-                for j in (0..q / 4 * 4).step_by(4) {
-                    let columns = [column(j), column(j + 1), column(j + 2), column(j + 3)];
-                    shift(columns, [&up[j..], &down[j..]], eta, rest);
-                }
-                for j in q / 4 * 4..q {
-                    shift([column(j)], [&up[j..], &down[j..]], eta, rest);
-                }
+                shift(
+                    simd,
+                    (&self.null.covariates[start..], n),
+                    &self.shares,
+                    [eta, rest],
+                );
                 for (eta, &rest) in eta.iter_mut().zip(&*rest) {
                     *eta = eta.plus_product(T::narrow(step), rest);
                 }
@@ -244,7 +265,6 @@ impl<'a, T: Real> Fit<'a, T> {
             return [dot(g, g), dot(g, c), dot(c, c)];
         }
         let (q, size) = (g.len(), g.len() + 2);
-        h[q * size..].fill(0.0);
         for j in 0..q {
             (h[j * size + q], h[j * size + q + 1]) = (g[j], c[j]);
         }
@@ -284,8 +304,8 @@ fn from_tables(genotypes: &Genotypes, y: &[f64], null: Null<f64>, stop: &Stop) -
         }
         let mean = fit.mean();
         let estimate = |mean| {
-            fit.newton::<false>(mean)
-                .or_else(|| fit.newton::<true>(mean))
+            fit.newton::<false>(Scalar::ANYWHERE, mean)
+                .or_else(|| fit.newton::<true>(Scalar::ANYWHERE, mean))
         };
         mean.and_then(estimate).unwrap_or([f64::NAN; 2])
     };
@@ -307,48 +327,57 @@ pub fn logistic(
     stop: &Stop,
 ) -> Result<Vec<f64>> {
     const TASK: usize = 64;
-    let (n, null) = (
-        genotypes.n_samples(),
-        Null {
-            covariates,
-            predictor,
-        },
-    );
+    let n = genotypes.n_samples();
     require(
         y.len() == n && predictor.len() == n && covariates.len().is_multiple_of(n),
         "the status and the covariates need one entry for each sample",
     )?;
     if covariates.len() == n && !genotypes.has_dosages() {
-        return from_tables(genotypes, y, null, stop);
+        return from_tables(
+            genotypes,
+            y,
+            Null {
+                covariates,
+                predictor,
+            },
+            stop,
+        );
     }
-    let single = Null::<f32> {
-        covariates: &narrowed(covariates),
-        predictor: &narrowed(predictor),
-    };
+    // The padding reads as missing, and spares every loop its remainder.
+    let (inputs, padded) = ([y, covariates, predictor], n.next_multiple_of(64));
+    let single = inputs.map(|values| narrowed::<f32>(values, n, padded));
+    let double = inputs.map(|values| narrowed::<f64>(values, n, padded));
     let mut estimates = vec![[f64::NAN; 2]; genotypes.n_variants()];
     let tasks = estimates.par_chunks_mut(TASK).enumerate();
     tasks.try_for_each(|(task, estimates)| {
         let part = genotypes.slice(task * TASK..task * TASK + estimates.len());
-        let (mut rows, mut quick, mut exact) = (Rows::new(&part), Fit::new(single, y), None);
-        genotypes.backend().run(
-            #[inline(always)]
-            |_| {
-                for (at, estimate) in estimates.iter_mut().enumerate() {
-                    stop.check()?;
-                    let dosages = rows.dosages(at)?;
-                    quick.load(dosages);
-                    let Some(mean) = quick.mean() else { continue };
-                    let mut found = quick.newton::<false>(mean);
-                    if found.is_none() {
-                        let exact = exact.get_or_insert_with(|| Fit::new(null, y));
-                        exact.load(dosages);
-                        found = exact.newton::<true>(mean);
-                    }
-                    *estimate = found.unwrap_or([f64::NAN; 2]);
+        let (mut rows, mut quick, mut exact) = (Rows::new(&part), start(&single), None);
+        vectorized!(genotypes.backend(), |simd| {
+            for (at, estimate) in estimates.iter_mut().enumerate() {
+                stop.check()?;
+                let dosages = rows.dosages(at)?;
+                quick.load(dosages);
+                let Some(mean) = quick.mean() else { continue };
+                let mut found = quick.newton::<false>(simd, mean);
+                if found.is_none() {
+                    let exact = exact.get_or_insert_with(|| start(&double));
+                    exact.load(dosages);
+                    found = exact.newton::<true>(simd, mean);
                 }
-                Ok(())
-            },
-        )
+                *estimate = found.unwrap_or([f64::NAN; 2]);
+            }
+            Ok(())
+        })
     })?;
     Ok(estimates.into_flattened())
+}
+
+fn start<T: Real>([y, covariates, predictor]: &[Vec<T>; 3]) -> Fit<'_, T> {
+    Fit::new(
+        Null {
+            covariates,
+            predictor,
+        },
+        y,
+    )
 }

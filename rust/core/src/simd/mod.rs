@@ -164,6 +164,11 @@ proofs! {
     Scalar;
 }
 
+impl Scalar {
+    /// Plain code needs no proof.
+    pub const ANYWHERE: Self = Self(());
+}
+
 /// `vectorized!(backend, |simd| body)` compiles `body` once for each [`Simd`], and runs the backend's.
 macro_rules! vectorized {
     ($backend:expr, |$simd:ident| $body:expr) => {{
