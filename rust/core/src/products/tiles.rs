@@ -220,6 +220,10 @@ pub(super) fn add_products<S: Simd, T: Real, const WHOLE: bool>(
 }
 
 #[inline(always)]
+#[expect(
+    clippy::needless_range_loop,
+    reason = "fixed indices keep the sums in registers"
+)]
 fn add_tile<S: Simd, T: Real, const WHOLE: bool, const C: usize>(
     simd: S,
     steps: usize,

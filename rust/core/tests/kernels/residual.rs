@@ -18,7 +18,7 @@ fn column(n: usize, number: usize) -> (Vec<f32>, Vec<f32>) {
     let mut random = fastrand::Rng::with_seed(number as u64);
     let mut draw = |_| (0..12).map(|_| random.f32()).sum::<f32>() - 5.7;
     let mut values: Vec<f32> = (0..n).map(&mut draw).collect();
-    let weights = (0..n).map(|i| f32::from((i + number) % 5 != 0 && number != 4));
+    let weights = (0..n).map(|i| f32::from(!(i + number).is_multiple_of(5) && number != 4));
     if number % 3 == 2 {
         values[n / 2] = -60.0;
     }
