@@ -187,7 +187,7 @@ impl<'a, T: Real> Fit<'a, T> {
             // The last step is still taken, so the estimate is off by far less than so small a step.
             if gained + change * change * precision < 1e-5
                 && change.abs() < 1e-4
-                && (EXACT || explained < 1e-4 * information)
+                && (EXACT || (explained < 1e-4 * information && gained < 1e-8 * first.max(10.0)))
             {
                 return Some([beta + change, precision.sqrt().recip()]);
             }

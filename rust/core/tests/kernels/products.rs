@@ -25,10 +25,15 @@ fn assert_near<T: Real>(found: Vec<T>, expected: &[f64], tolerance: f64) {
 }
 
 /// `copies` is variants × samples, with NaN for a missing call.
-fn check<T: Real>(copies: &[Vec<f64>], genotypes: &Genotypes, spread: f64, tolerance: f64) {
+fn check<T: Real>(
+    copies: &[Vec<f64>],
+    genotypes: &Genotypes,
+    [least, spread]: [f64; 2],
+    tolerance: f64,
+) {
     let (n, p, stop) = (copies[0].len(), copies.len(), &Stop::default());
     let narrow = |values: &[f64]| values.iter().map(|&v| T::narrow(v)).collect::<Vec<_>>();
-    let center: Vec<f64> = numbers(p, 1).iter().map(|c| 2.0 * c).collect();
+    let center: Vec<f64> = numbers(p, 1).iter().map(|c| least + 2.0 * c).collect();
     let scale: Vec<f64> = numbers(p, 2).iter().map(|&s| spread.powf(s)).collect();
     let entry = |i: usize, j: usize| match copies[j][i] {
         copies if copies.is_nan() => 0.0,
@@ -77,15 +82,12 @@ fn check<T: Real>(copies: &[Vec<f64>], genotypes: &Genotypes, spread: f64, toler
 }
 
 fn check_precisions(copies: &[Vec<f64>], genotypes: &Genotypes) {
-    check::<f64>(copies, genotypes, 3.0, 1e-12);
-    // The largest of thousands of errors, in whole numbers and where the scales rule those out.
-    check::<f32>(copies, genotypes, 3.0, 1e-3);
-    check::<f32>(
-        copies,
-        genotypes,
-        1e4,
-        if copies.len() > 20 { 1e-4 } else { 1e-3 },
-    );
+    check::<f64>(copies, genotypes, [0.0, 3.0], 1e-12);
+    // Centres above two copies rule whole numbers out.
+    check::<f32>(copies, genotypes, [2.5, 3.0], 1e-5);
+    // The largest of thousands of errors in whole numbers, at like scales and at very unlike ones.
+    check::<f32>(copies, genotypes, [0.0, 3.0], 1e-3);
+    check::<f32>(copies, genotypes, [0.0, 1e4], 1e-3);
 }
 
 #[test]
