@@ -17,6 +17,8 @@ use crate::store::Genotypes;
 /// While no copy is worth more than this many typical entries, whole numbers keep their precision. It
 /// admits unit variances down to an allele frequency of 0.8%.
 const LARGEST_SCALE: f64 = 8.0;
+/// Fewer variants have no typical entry, and are quick in floats.
+const FEWEST_VARIANTS: f64 = 32.0;
 
 /// Genotypes with a centre and a scale for each variant.
 #[derive(Clone, Copy)]
@@ -62,7 +64,9 @@ impl<'a, T: Real> Standardized<'a, T> {
             variance += square * center * (1.0 - center / 2.0);
             count += f64::from(square > 0.0);
         }
-        !self.squared && largest * count <= LARGEST_SCALE.powi(2) * variance
+        !self.squared
+            && count >= FEWEST_VARIANTS
+            && largest * count <= LARGEST_SCALE.powi(2) * variance
     }
 
     /// Xᵀ itself, variants × samples.

@@ -14,12 +14,13 @@ fn assert_near<T: Real>(found: Vec<T>, expected: &[f64], tolerance: f64) {
     let typical = (dot(expected, expected) / expected.len() as f64)
         .sqrt()
         .max(1.0);
-    assert_eq!(found.len(), expected.len());
+    let count = expected.len();
+    assert_eq!(found.len(), count);
     for (&found, expected) in found.iter().zip(expected) {
         let found: f64 = found.into();
         assert!(
             (found - expected).abs() <= tolerance * typical,
-            "{found} is not {expected}"
+            "{found} is not {expected}, among {count} of about {typical}"
         );
     }
 }
