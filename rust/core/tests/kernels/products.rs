@@ -63,11 +63,17 @@ fn check<T: Real>(
             let xta = table(p, k, &|j, c| {
                 (0..n).map(|i| entry(i, j).powi(power) * a[i * k + c]).sum()
             });
-            assert_near(
-                x.transposed_dot(&narrow(&a), k, stop).unwrap(),
-                &xta,
-                tolerance,
-            );
+            // A row's error goes with its own scale, so rows are compared without it.
+            let unscaled = |(at, value): (usize, f64)| value / scale[at / k].into().powi(power);
+            let found = x.transposed_dot(&narrow(&a), k, stop).unwrap();
+            let found: Vec<f64> = found
+                .into_iter()
+                .map(T::into)
+                .enumerate()
+                .map(unscaled)
+                .collect();
+            let xta: Vec<f64> = xta.into_iter().enumerate().map(unscaled).collect();
+            assert_near(found, &xta, tolerance);
         }
         let xw = table(n, k, &|i, c| {
             (0..p).map(|j| entry(i, j) * w[j * k + c]).sum()
