@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,3 +59,12 @@ def time_process(*command: object, repeats: int = 1) -> Timing:
 
 def time_snpcore(*arguments: object, repeats: int = 1) -> Timing:
     return time_process(sys.executable, "-m", "snpcore", *arguments, "--threads", THREADS, repeats=repeats)
+
+
+def print_rows(rows: Iterable[dict]) -> None:
+    """A Markdown table, each row as soon as it is known."""
+    for number, row in enumerate(rows):
+        if number == 0:
+            print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+        cells = ["" if v is None else f"{v:.3f}" if isinstance(v, float) else str(v) for v in row.values()]
+        print("|", " | ".join(cells), "|", flush=True)

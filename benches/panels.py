@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from snpcore.data.cohort import Cohort
 from snpcore.data.genotypes import Genotypes
+from snpcore.data.traits import Binary, Quantitative
 
 CHROMOSOMES = 20
 MIN_MAF = 0.01
@@ -52,11 +53,12 @@ def _chromosome(people: int, variants: int, populations: int, seed: int) -> tupl
     return np.array([rows[pos] for pos in chosen]), chosen
 
 
-def as_cohort(dosages: np.ndarray, variants: pl.DataFrame, status: np.ndarray) -> Cohort:
-    """A cohort whose ids say nothing of families."""
-    samples = pl.DataFrame({"IID": [f"p{i}" for i in range(len(status))], "status": status.astype(np.int8)})
-    samples = samples.select(FID="IID", IID="IID", sex=pl.lit(None, pl.Int8), status="status")
-    return Cohort(Genotypes.from_dosages(dosages), variants, samples)
+def as_cohort(dosages: np.ndarray, variants: pl.DataFrame, values: np.ndarray) -> Cohort:
+    """A cohort whose ids say nothing of families. True and false are a status."""
+    samples = pl.DataFrame({"IID": [f"p{i}" for i in range(len(values))]})
+    samples = samples.select(FID="IID", IID="IID", sex=pl.lit(None, pl.Int8))
+    trait = (Binary if values.dtype == bool else Quantitative)(values.astype(float))
+    return Cohort(Genotypes.from_dosages(dosages), variants, samples).with_trait(trait)
 
 
 @dataclass(frozen=True)
