@@ -134,3 +134,10 @@ def algorithm_3(dosages, y, draws, most, c):
     ]
     chosen = order[: _best_size(x[:, order], y, draws.training.counts, range(1, len(order) + 1), c)]
     return chosen, _svc(x[:, chosen], y, np.ones(len(y)), c), x
+
+
+def populations(rng, n, p, groups, fst):
+    """Calls without LD under Balding and Nichols's model, and each person's population."""
+    share, group = rng.uniform(0.1, 0.5, p), np.arange(n) % groups
+    own = rng.beta(share * (1 - fst) / fst, (1 - share) * (1 - fst) / fst, (groups, p)).astype(np.float32)
+    return np.sum(rng.random((2, n, p), np.float32) < own[group], axis=0, dtype=np.int8), group

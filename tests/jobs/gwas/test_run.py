@@ -10,7 +10,6 @@ from snpcore.base.metrics import auc
 from snpcore.jobs.gwas.study import MODEL_FILES, TABLES
 from snpcore.prediction.plan import read_split
 from snpcore.simulation.demonstration import recovered
-from snpcore.structure import ancestry as structure
 
 from tests.oracles import cohort_of
 
@@ -100,9 +99,8 @@ def test_the_final_model_does_not_depend_on_the_evaluation(simulation, study):
     assert_frame_equal(unevaluated.loci, study.loci, rel_tol=1e-3)
 
 
-def test_a_large_cohorts_path_finds_the_same(simulation, study, small_blocks, monkeypatch):
+def test_a_large_cohorts_path_finds_the_same(simulation, study, small_blocks):
     small_blocks(1024)
-    monkeypatch.setattr(structure, "EXPLICIT_SAMPLES", 100)
     streamed = snpcore.run(simulation.cohort)
     assert streamed.loci["variant_id"][:4].equals(study.loci["variant_id"][:4])
     assert streamed.metrics["auc"] == pytest.approx(study.metrics["auc"], abs=0.005)

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 import snpcore
 from snpcore.base import checkpoints, compute
-from snpcore.jobs.gwas import methods
+from snpcore.jobs.gwas import stable
 
 
 def assert_same(first, second):
@@ -30,14 +30,14 @@ def killed(simulation, monkeypatch, tmp_path):
 
     monkeypatch.setattr(checkpoints, "WORTH_KEEPING", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(methods.loci, "find", die)
+        patch.setattr(stable, "test_all", die)
         snpcore.run(simulation.cohort, out=tmp_path)
     return tmp_path
 
 
 def test_a_killed_run_continues_from_its_last_step(simulation, study, killed):
     resumed = snpcore.run(simulation.cohort, out=killed)
-    assert resumed.provenance["resumed"] == ["qc", "pruning", "structure", "ensemble"]
+    assert resumed.provenance["resumed"] == ["qc", "pruning", "structure", "posterior"]
     assert_same(resumed, study)
     assert not (killed / checkpoints.FOLDER).exists()
 
@@ -46,7 +46,7 @@ def test_a_damaged_checkpoint_is_done_again(simulation, study, killed):
     [path] = (killed / checkpoints.FOLDER).glob("pruning-*")
     path.write_bytes(path.read_bytes()[:999])
     resumed = snpcore.run(simulation.cohort, out=killed)
-    assert resumed.provenance["resumed"] == ["qc", "structure", "ensemble"]
+    assert resumed.provenance["resumed"] == ["qc", "structure", "posterior"]
     assert_same(resumed, study)
 
 
