@@ -36,19 +36,37 @@ def r_script(name: str, prefix: Path) -> np.ndarray:
     return np.loadtxt(f"{prefix}.numbers", ndmin=1)
 
 
-def _clumped(cohort: Cohort, prefix: Path) -> np.ndarray:
-    """The log odds ratio of each lead at p < 5e-8, clumped at r² 0.1 within 1 Mb."""
+def _clumps(prefix: Path, p: float) -> tuple[list[str], pl.DataFrame]:
+    """The leads below `p`, clumped at r² 0.1 within 1 Mb, and every variant's test."""
     common = ["--bfile", prefix, "--allow-no-sex", "--out", prefix]
     _run("plink2", *common, "--glm", "allow-no-covars", "omit-ref", "firth-fallback")
     tests = f"{prefix}.PHENO1.glm.logistic.hybrid"
-    limits = ["--clump-p1", 5e-8, "--clump-r2", 0.1, "--clump-kb", 1000]
+    limits = ["--clump-p1", p, "--clump-r2", 0.1, "--clump-kb", 1000]
     _run("plink1.9", *common, "--clump", tests, "--clump-snp-field", "ID", *limits)
     clumps = Path(f"{prefix}.clumped")
     leads = (
         [line.split()[2] for line in clumps.read_text().splitlines()[1:] if line] if clumps.exists() else []
     )
-    odds = pl.read_csv(tests, separator="\t", null_values="NA")["OR"].fill_null(1).to_numpy()
+    return leads, pl.read_csv(tests, separator="\t", null_values="NA", infer_schema_length=None)
+
+
+def _clumped(cohort: Cohort, prefix: Path) -> np.ndarray:
+    """The log odds ratio of each lead at p < 5e-8."""
+    leads, tests = _clumps(prefix, 5e-8)
+    odds = tests["OR"].fill_null(1).to_numpy()
     return np.log(odds) * cohort.variants["variant_id"].is_in(leads).to_numpy()
+
+
+def clumped_leads(cohort: Cohort, kept: Path) -> tuple[np.ndarray, np.ndarray]:
+    """plink2's leads at p < 0.001, strongest first, and their p."""
+    if not kept.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            write_plink(cohort, prefix := Path(scratch) / "cohort")
+            leads, tests = _clumps(prefix, 1e-3)
+        rows = np.flatnonzero(cohort.variants["variant_id"].is_in(leads))
+        np.save(kept, sorted(zip(tests["P"].cast(float)[rows], rows, strict=True)))
+    p, rows = np.load(kept).reshape(-1, 2).T
+    return rows.astype(int), p
 
 
 def weights(peer: str, cohort: Cohort, kept: Path) -> np.ndarray:

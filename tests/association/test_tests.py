@@ -13,7 +13,7 @@ from snpcore.data.traits import Binary, Quantitative
 from snpcore.posterior.sampling import Task, fit_posteriors
 
 
-def tested(calls, trait, *covariates):
+def plainly(calls, trait, *covariates):
     """The tests of each variant against the plain residual, and what turns an effect into an allele's."""
     x, n = Standardized.unit(snpcore.Genotypes.from_dosages(calls)), len(trait)
     null = trait.null_model(np.column_stack([np.ones(n), *covariates]), trait.known)
@@ -39,7 +39,7 @@ def test_a_measurements_effects_are_those_of_least_squares():
     calls, age = rng.binomial(2, 0.3, (700, 12)), rng.normal(size=700)
     y = 3 * calls[:, 0] + calls[:, 1] + 2 * age + 4 * rng.normal(size=700)
     y[::9] = np.nan
-    (found, scale), known = tested(calls, Quantitative(y), age), ~np.isnan(y)
+    (found, scale), known = plainly(calls, Quantitative(y), age), ~np.isnan(y)
     for variant in range(12):
         columns = np.column_stack([np.ones(700), age, calls[:, variant]])[known]
         beta, (squares,), *_ = np.linalg.lstsq(columns, y[known])
@@ -53,7 +53,7 @@ def test_a_measurements_effects_are_those_of_least_squares():
 def test_a_status_gets_firths_effect(carriers, ill):
     calls, y = (np.arange(3000) < carriers).astype(int), np.zeros(3000)
     y[:ill] = y[-50:] = 1
-    found, scale = tested(calls[:, None], Binary(y))
+    found, scale = plainly(calls[:, None], Binary(y))
     beta, se = firth(np.column_stack([np.ones(3000), calls]), y)
     assert (found.effect * scale)[0] == pytest.approx(beta, rel=0.01)
     assert (found.se * scale)[0] == pytest.approx(se, rel=0.01)
@@ -61,11 +61,11 @@ def test_a_status_gets_firths_effect(carriers, ill):
 
 @pytest.mark.parametrize("ill", [6, 9, 14])
 def test_the_saddlepoint_follows_the_exact_tail_of_rare_cases(ill):
-    """Carriers are few, so their cases are all but binomial. The normal tail is far too small."""
+    """The cases among carriers are hypergeometric, and the tail is its mid-p. The normal tail is far too small."""
     calls, y = (np.arange(20_000) < 100).astype(int), np.zeros(20_000)
     y[:ill] = y[ill - 300 :] = 1
-    found, _ = tested(calls[:, None], Binary(y))
-    exact = stats.binom.sf(ill, 100, 0.015) + stats.binom.pmf(ill, 100, 0.015) / 2
+    found, _ = plainly(calls[:, None], Binary(y))
+    exact = stats.hypergeom.sf([ill - 1, ill], 20_000, 300, 100).mean()
     assert special.ndtr(-found.z[0]) == pytest.approx(exact, rel=0.3)
     assert special.ndtr(-found.raw_z[0]) < exact / 10
 
@@ -73,7 +73,7 @@ def test_the_saddlepoint_follows_the_exact_tail_of_rare_cases(ill):
 def test_rare_variants_have_no_excess_of_small_p_in_a_skewed_trait():
     rng = np.random.default_rng(1)
     calls = (rng.random((500, 40_000), np.float32) < 0.025).astype(np.int8)
-    found, _ = tested(calls, Quantitative(rng.lognormal(size=500)))
+    found, _ = plainly(calls, Quantitative(rng.lognormal(size=500)))
     assert np.sum(np.abs(found.raw_z) > 3.9) > 40 and np.sum(np.abs(found.z) > 3.9) <= 8
     assert 8 < np.sum(np.abs(found.z) > 3.0) < 130
 
@@ -81,7 +81,7 @@ def test_rare_variants_have_no_excess_of_small_p_in_a_skewed_trait():
 def test_a_variant_that_a_covariate_explains_has_no_test():
     rng = np.random.default_rng(2)
     calls = rng.binomial(2, 0.3, (300, 3))
-    found, _ = tested(calls, Quantitative(rng.normal(size=300)), 1.0 * calls[:, 1])
+    found, _ = plainly(calls, Quantitative(rng.normal(size=300)), 1.0 * calls[:, 1])
     assert np.isnan(found.z).tolist() == [False, True, False]
 
 

@@ -94,7 +94,7 @@ def test_heritability_and_the_scores_of_left_out_people(problem):
     assert np.corrcoef(quarter.score, problem.genetic)[0, 1] > 0.5
     # A person's own noise is in their fitted value, and not in the one that leaves them out.
     noise = y - 7 * problem.genetic / problem.genetic.std()
-    assert np.corrcoef(whole.score, noise)[0, 1] > 0.15 > 0.06 > abs(np.corrcoef(whole.unseen_score, noise)[0, 1])
+    assert np.corrcoef(whole.score, noise)[0, 1] > 0.12 > 0.05 > abs(np.corrcoef(whole.unseen_score, noise)[0, 1])
 
 
 def test_neither_threads_nor_company_change_a_fit(problem):

@@ -22,6 +22,9 @@ MOST_REFITTED = 2000
 # The leads of other loci that the refit is conditioned on.
 NEIGHBOURS = 8
 DRAWS = 400
+# Beyond this share of the trait, the errors of z and of LD would be magnified into signals.
+MOST_EXPLAINED = 0.5
+MODE = 0
 # What is left below this z is no signal, and its variants get the probability of any other.
 FAINT_Z = 3.0
 _BATCH_CELLS = 1 << 22
@@ -126,6 +129,10 @@ def _peel(
         near = np.flatnonzero((r[lead] ** 2 > SIGNAL_R2) & own)
         held = near[np.argmax(np.abs(unused[:, near] * r[lead, near]), axis=1)]
         given = left[:, near] + unused[every, held, None] * r[np.ix_(held, near)]
+        if MODE:
+            small = unused[:, near] * (np.abs(unused[:, near]) < MODE)
+            small[every, np.searchsorted(near, held)] = 0
+            given += small @ r[np.ix_(near, near)]
         size = float(np.abs(given.mean(axis=0)).max())
         if signals and size < FAINT_Z:
             break
@@ -147,7 +154,8 @@ def _map(
     x, tests = scan.x.take(rows).loaded(), scan.tests
     leads = np.append(np.searchsorted(window, locus.leads), np.arange(len(window), len(rows)))
     r, raw = _correlations(scan, x, rows, leads).astype(float), tests.raw_z[rows].astype(float)
-    slopes = np.linalg.solve(r[leads] + 1e-4 * np.eye(len(leads)), r.T).T
+    among_leads = r[leads] + 1e-4 * np.eye(len(leads))
+    slopes = np.linalg.solve(among_leads, r.T).T
     free = 1 - np.sum(slopes * r, axis=1)
     tempered = np.minimum(np.abs(tests.z[rows]) / np.maximum(np.abs(raw), 1e-9), 1)
     given = tempered * (raw - slopes @ raw[leads]) / np.sqrt(np.maximum(free, 0.1))
@@ -164,7 +172,9 @@ def _map(
     among = np.ascontiguousarray((among + among.T) / 2, np.float32)
     np.fill_diagonal(among, 1)
     # LD holds among the raw scores, so one factor serves them all: what refining did to the lead's.
-    z = (raw[chosen] * tests.z[locus.leads[0]] / tests.raw_z[locus.leads[0]]).astype(np.float32)
+    # Their errors still hold what the leads explain.
+    explained = min(raw[leads] @ np.linalg.solve(among_leads, raw[leads]) / scan.null.degrees, MOST_EXPLAINED)
+    z = (raw[chosen] * tempered[leads[0]] / np.sqrt(1 - explained)).astype(np.float32)
     key = int(generator(seed, int(locus.leads[0])).integers(1 << 63))
     draws = _core.sample_region(z, among, spread[chosen], (prior.odds, prior.variances), DRAWS, key)
 

@@ -60,6 +60,7 @@ class Chain:
     def advance(self, regression: Regression, residual: Array, counts: Array, kept: bool) -> None:
         """Draws all but the effects, and brings `residual` up to date. `counts` are the prior's new ones."""
         own = residual * regression.people.astype(np.float64)
+        everything = (regression.target - self.rest - own)[regression.people]
         genetic = regression.free(regression.target - self.rest - own)
         own = regression.free(own) + self.family_effects
         if regression.family is not None:
@@ -73,7 +74,7 @@ class Chain:
         if kept:
             self.genetic_sum += genetic
             variance = genetic @ genetic / regression.degrees
-            self.draws.append(np.array([variance, self.noise, self.family_ratio, *counts]))
+            self.draws.append(np.array([everything.var(), variance, self.noise, self.family_ratio, *counts]))
 
     def _draw_noise(self, squares: float, degrees: int) -> None:
         self.noise = max(float(squares / self.rng.chisquare(degrees)), _LEAST_NOISE)

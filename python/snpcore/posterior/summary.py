@@ -77,7 +77,7 @@ def summarise(
         rows = np.flatnonzero(owner == task)
         chains, effects = [state.chains[c] for c in rows], means[task, :p]
         draws = np.array([draw for chain in chains for draw in chain.draws])
-        genetic, noises, ratios = draws.T[:3]
+        total, genetic, noises, ratios = draws.T[:4]
         noise, ratio = float(noises.mean()), float(ratios.mean())
         mean = sum(np.asarray(chain.genetic_sum) for chain in chains) / len(draws)
         kappa = np.clip((genetic.mean() - np.sum(mean**2) / regression.degrees) / noise, 0, 0.9)
@@ -86,8 +86,8 @@ def summarise(
         if (family := regression.family) is not None:
             shrink = ratio / (1 + ratio * np.bincount(family, regression.people))
             residual = regression.free(residual - (shrink * np.bincount(family, residual))[family])
-        prior = replace(chains[0].prior, counts=draws[:, 3:].mean(axis=0))
-        h2 = genetic / (genetic + noises * (1 + ratios))
+        prior = replace(chains[0].prior, counts=draws[:, 4:].mean(axis=0))
+        h2 = total / (total + noises * (1 + ratios))
         # A chain is slow to cross a wide posterior, so the error is at least what the information allows.
         se = max(h2.std(), np.sqrt(2 * independent) / regression.degrees)
         small = min(prior.counts[0], prior.variants) * prior.variances[0]

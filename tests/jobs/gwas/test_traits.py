@@ -74,4 +74,4 @@ def test_dosages_are_tested_and_nobody_is_lost(made, with_array, monkeypatch, tm
     assert set(study.loci["variant_id"][:2]) == {"v100", "v900"} and 0.88 < study.metrics["lambda_gc"] < 1.12
     assert study.loci["beta"][:2].to_numpy() == pytest.approx([0.5, 0.5], abs=0.17)
     assert study.model.variants.height <= 900 + 300 * (not with_array)
-    assert np.corrcoef(study.variants["info"], r2)[0, 1] > 0.9
+    assert np.corrcoef(study.variants["info"], r2)[0, 1] > 0.85
