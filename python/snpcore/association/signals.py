@@ -24,7 +24,6 @@ NEIGHBOURS = 8
 DRAWS = 400
 # Beyond this share of the trait, the errors of z and of LD would be magnified into signals.
 MOST_EXPLAINED = 0.5
-MODE = 0
 # What is left below this z is no signal, and its variants get the probability of any other.
 FAINT_Z = 3.0
 _BATCH_CELLS = 1 << 22
@@ -112,38 +111,54 @@ def _correlations(scan: Scan, x: Matrix, rows: Array, columns: Array) -> Array:
     return np.hstack([scan.correlations(x, rows, x.take(part), rows[part]) for part in parts])
 
 
-def _peel(
-    z: Array, r: Array, own: Array, spread: Array, draws: Array, prior: Odds
-) -> list[tuple[int, float, Array, Array]]:
-    """The signals of a refit, strongest first: a lead, its z, its neighbours in LD, and their probabilities.
+@dataclass(frozen=True, eq=False)
+class _Peeled:
+    """A signal's z and probability, and its `variants`, likeliest first.
 
-    In each draw, the signal is the effect among those neighbours that gives the lead most. It is lifted, and
-    its conditional probability on each neighbour is averaged over the draws.
+    `chances` are those that each is the signal's cause, and `pip` adds the small effects that it may have.
+    """
+
+    z: float
+    probability: float
+    variants: Array
+    chances: Array
+    pip: Array
+
+    @property
+    def credible(self) -> int:
+        """How many of the variants make its credible set; 0 if they all fall short."""
+        placed = np.searchsorted(np.cumsum(self.chances), COVERAGE * self.chances.sum())
+        count = max(placed, np.searchsorted(np.cumsum(self.pip), COVERAGE)) + 1
+        return int(count) if count <= len(self.variants) else 0
+
+
+def _peel(z: Array, r: Array, own: Array, spread: Array, draws: Array, prior: Odds) -> list[_Peeled]:
+    """The signals of a refit among its `own` variants, strongest first.
+
+    In each draw, a signal is the effect that gives its lead most among the lead's neighbours in LD. That one
+    is lifted, and its conditional probability on each neighbour is averaged over the draws.
     """
     left, unused, every = z - draws @ r, draws * own, np.arange(len(draws))
-    signals: list[tuple[int, float, Array, Array]] = []
+    linked, signals = r * (r**2 > SIGNAL_R2), list[_Peeled]()
     while len(signals) < own.sum():
-        energy = np.mean(unused**2, axis=0)
-        strength = np.abs((unused.mean(axis=0) @ (r * (r**2 > SIGNAL_R2))) + left.mean(axis=0)) * own
-        lead = int(np.argmax(strength * (energy > 0) if signals else np.where(own, strength, -1)))
-        near = np.flatnonzero((r[lead] ** 2 > SIGNAL_R2) & own)
-        held = near[np.argmax(np.abs(unused[:, near] * r[lead, near]), axis=1)]
-        given = left[:, near] + unused[every, held, None] * r[np.ix_(held, near)]
-        if MODE:
-            small = unused[:, near] * (np.abs(unused[:, near]) < MODE)
-            small[every, np.searchsorted(near, held)] = 0
-            given += small @ r[np.ix_(near, near)]
-        size = float(np.abs(given.mean(axis=0)).max())
-        if signals and size < FAINT_Z:
+        strength = np.abs(unused.mean(axis=0) @ linked + left.mean(axis=0))
+        lead = int(np.argmax(np.where(own, strength, -1)))
+        near = np.flatnonzero((linked[lead] != 0) & own)
+        lifted = near[np.argmax(np.abs(unused[:, near] * r[lead, near]), axis=1)]
+        given = left[:, near] + unused[every, lifted, None] * r[np.ix_(lifted, near)]
+        size, found = float(np.abs(given.mean(axis=0)).max()), unused[every, lifted].any()
+        if signals and (size < FAINT_Z or not found):
             break
+        unused[every, lifted] = 0
         log_odds = prior.log_odds(given, spread[near]).astype(np.float64)
         most = np.maximum(log_odds.max(axis=1, keepdims=True), 0)
         odds = np.exp(log_odds - most)
-        chances = np.mean(odds / (np.exp(-most) + odds.sum(axis=1, keepdims=True)), axis=0)
-        signals.append((int(near[np.argmax(np.round(chances, 4))]), size, near, chances))
-        if not unused[every, held].any():
-            break
-        unused[every, held] = 0
+        each = odds / (np.exp(-most) + odds.sum(axis=1, keepdims=True))
+        small = (unused[:, near] != 0) & (np.abs(unused[:, near]) < FAINT_Z)
+        probability = 1 - np.mean((1 - each.sum(axis=1)) * ~small.any(axis=1))
+        chances, pip = each.mean(axis=0), np.maximum(each, small).mean(axis=0)
+        order = np.argsort(-np.round(chances, 6), kind="stable")
+        signals.append(_Peeled(size, float(min(probability, 1)), near[order], chances[order], pip[order]))
     return signals
 
 
@@ -179,17 +194,14 @@ def _map(
     draws = _core.sample_region(z, among, spread[chosen], (prior.odds, prior.variances), DRAWS, key)
 
     signals: list[Signal] = []
-    absent = np.ones(len(rows))
-    for lead, size, near, chances in _peel(z, among, chosen < len(window), spread[chosen], draws, prior):
-        absent[chosen[near]] *= 1 - chances
-        variant = int(rows[chosen[lead]])
-        if not signals or (size >= least and all(variant != signal.variant for signal in signals)):
-            order = np.argsort(-np.round(chances, 6), kind="stable")
-            count = np.searchsorted(np.cumsum(chances[order]), COVERAGE) + 1
-            credible = rows[chosen[near[order[: count * (count <= len(order))]]]]
-            signals.append(Signal(variant, float(min(chances.sum(), 1)), credible))
+    for found in _peel(z, among, chosen < len(window), spread[chosen], draws, prior):
+        places = chosen[found.variants]
+        pip[places] = np.maximum(pip[places], found.pip)
+        variants = rows[places]
+        if not signals or (found.z >= least and all(variants[0] != signal.variant for signal in signals)):
+            signals.append(Signal(int(variants[0]), found.probability, variants[: found.credible]))
     own = slice(len(window))
-    return Mapped(locus, signals, window, np.maximum(pip, 1 - absent)[own], r[own, 0])
+    return Mapped(locus, signals, window, pip[own], r[own, 0])
 
 
 def inclusion_probabilities(scan: Scan, mapped: list[Mapped], prior: Odds) -> Array:
