@@ -12,6 +12,8 @@ from snpcore.data.products import Matrix
 from snpcore.data.traits.nulls import Null
 from snpcore.posterior.summary import Posterior, by_group
 
+# A prediction that takes less than this share off the trait adds no power, and only stirs the tests.
+LEAST_GAIN = 0.01
 # The variance ratio comes from as many variants as fit this many calls, within these bounds.
 RATIO_CALLS, RATIO_VARIANTS = 200_000, (16, 128)
 # A score's error from stopping here is under a hundredth of its standard error.
@@ -58,6 +60,8 @@ def among_strangers(null: Null, posterior: Posterior) -> Responses:
     # Where covariates all but settle a person's status, genotypes move their risk less.
     reach = np.minimum(null.weight / null.weight[null.people].mean(), 1)
     values = null.project(null.residual[:, None] - posterior.unit * reach[:, None] * unseen)
+    idle = np.sum(values**2, axis=0) > (1 - LEAST_GAIN) * (null.residual @ null.residual)
+    values[:, idle] = null.residual[:, None]
     noise = _relative(null, np.sum(values**2, axis=0))
     return Responses(null, values.astype(np.float32), noise, np.ones(len(noise)))
 

@@ -45,13 +45,13 @@ def whole_genome_predictor(setting: Setting, null: Null, posterior: Posterior) -
     plain = fixed_coefficients(setting.trait, fixed, setting.n_components, people)
     # The fixed effects had their say first, so they give back what they share with the score.
     shared = np.linalg.lstsq(fixed[people], score[people])[0]
-    variance = float(np.var((posterior.unseen_score - fixed @ shared)[people]))
-    a, b, c = null.scales((fixed @ plain)[people], variance)
+    unseen = (posterior.unseen_score - fixed @ shared)[people]
+    a, b, c = null.scales((fixed @ plain)[people], unseen, float(posterior.doubt.sum()))
     coefficients = a * plain - c * shared
     coefficients[0] += b
     weights = c * posterior.unit * posterior.effects
     weights[np.abs(weights) < _NEGLIGIBLE * np.sqrt(np.mean(weights.astype(float) ** 2))] = 0
-    return Predictor(weights, coefficients, c * score, fixed @ coefficients + c * score, c * c * variance)
+    return Predictor(weights, coefficients, c * score, fixed @ coefficients + c * score, float(c * c * unseen.var()))
 
 
 def panel_predictor(setting: Setting, ensemble: Ensemble) -> Predictor:

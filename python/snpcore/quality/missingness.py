@@ -10,8 +10,8 @@ from snpcore import _core
 from snpcore.base.arrays import Array
 from snpcore.data.genotypes import Genotypes
 
-# One-sided tails, from the usual two-sided p = 0.01 to the widest net that is cast where faults abound.
-_TAILS = np.array([0.005, 0.01, 0.025, 0.05, 0.1, 0.16])
+# One-sided tails, from the usual two-sided p = 0.001 to the widest net that is cast where faults abound.
+_TAILS = np.array([0.0005, 0.005, 0.01, 0.025, 0.05, 0.1, 0.16])
 _CUTS = np.array([-NormalDist().inv_cdf(tail) for tail in _TAILS])
 # The variants up to this quantile of missing calls show what all variants share.
 _TYPICAL = 0.6

@@ -1,4 +1,4 @@
-//! Comparisons of samples with each other: KING kinship, and the distances behind the mixed model.
+//! Comparisons of samples with each other: KING kinship.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -326,65 +326,3 @@ pub fn listed_pairs(
     };
     a.par_iter().zip(b).map(count).collect()
 }
-
-/// The weighted mean squared distance of each pair over the variants called in both: n × n, filled
-/// up to the diagonal, and NaN for a pair that shares no call.
-///
-/// Popcount cannot weigh single variants, so each run of 1,024 takes one entry of `weights`.
-pub fn distances(genotypes: &Genotypes, weights: &[f32], stop: &Stop) -> Result<Vec<f32>> {
-    require(
-        weights.len() == genotypes.n_variants().div_ceil(WEIGHT_RUN),
-        "each run of variants needs one weight",
-    )?;
-    let (n, stripes) = (genotypes.n_samples(), stripes(genotypes, stop)?);
-    let mut matrix = vec![0.0; n * n];
-    let bands = matrix.par_chunks_mut(BAND * LANES * n).enumerate();
-    bands.with_max_len(1).try_for_each(|(band, rows)| {
-        vectorized!(genotypes.backend(), |simd| {
-            band_distances(simd, &stripes, weights, (band, n), rows, stop)
-        })
-    })?;
-    Ok(matrix)
-}
-
-#[inline(always)]
-fn band_distances<S: Simd>(
-    simd: S,
-    stripes: &[Stripe],
-    weights: &[f32],
-    (band, n): (usize, usize),
-    rows: &mut [f32],
-    stop: &Stop,
-) -> Result<()> {
-    const RUN_WORDS: usize = WEIGHT_RUN / 64;
-    sweep_band::<S, _>(
-        stripes,
-        (band, n),
-        stop,
-        [Doubles::splat(simd, 0.0); 2],
-        #[inline(always)]
-        |[distance, weight], stripe, pairs| {
-            let runs = pairs.xs.chunks(RUN_WORDS).zip(pairs.ys.chunks(RUN_WORDS));
-            for ((xs, ys), &w) in runs.zip(&weights[stripe * STRIPE_WORDS / RUN_WORDS..]) {
-                let (run, mut counts) = (Pairs { xs, ys, ..pairs }, PairCounts::new(simd));
-                counts.add_products(run);
-                counts.add_squares(run);
-                let w = Doubles::splat(simd, f64::from(w));
-                *distance = *distance + w * counts.squared_distance();
-                *weight = *weight + w * counts.doubles(counts.called);
-            }
-        },
-        #[inline(always)]
-        |x, y, [distance, weight]| {
-            let row = &mut rows[x % (BAND * LANES) * n..][y..=x];
-            for ((cell, distance), weight) in
-                row.iter_mut().zip(distance.lanes()).zip(weight.lanes())
-            {
-                *cell = (distance / weight) as f32;
-            }
-        },
-    )
-}
-
-/// The variants that share one weight in [`distances`].
-pub const WEIGHT_RUN: usize = 1024;

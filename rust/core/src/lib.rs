@@ -21,7 +21,6 @@ pub mod ranking;
 mod reader;
 pub mod residual;
 pub mod rows;
-pub mod saddlepoint;
 pub mod samples;
 pub mod scan;
 pub mod scores;

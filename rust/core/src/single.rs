@@ -29,3 +29,11 @@ pub(crate) fn ln(x: f32) -> f32 {
     }
     power as f32 * LN_2 + ratio * series
 }
+
+#[test]
+fn both_follow_the_standard_library() {
+    for x in (-790..790).map(|step| step as f32 / 10.0 + 0.013) {
+        assert!((exp(x) / x.exp() - 1.0).abs() < 4e-7 + 1e-7 * x.abs());
+        assert!((ln(x.exp()) - x).abs() < 2e-7 * (1.0 + x.abs()));
+    }
+}

@@ -173,13 +173,6 @@ fn king<'py>(
 }
 
 #[pyfunction]
-fn distances<'py>(py: Python<'py>, store: &Store, weights: In<f32>) -> PyResult<Matrix<'py, f32>> {
-    let weights = weights.as_slice()?;
-    let values = compute(py, |stop| kinship::distances(&store.0, weights, stop))?;
-    matrix(py, values, store.0.n_samples())
-}
-
-#[pyfunction]
 fn linear_scan<'py>(
     py: Python<'py>,
     store: &Store,
@@ -213,25 +206,7 @@ fn logistic_scan<'py>(
     )
 }
 
-#[pyfunction]
-fn saddlepoint<'py>(
-    py: Python<'py>,
-    rows: In2<f64>,
-    risk: In<f64>,
-    scores: In<f64>,
-) -> PyResult<Matrix<'py, f64>> {
-    let (rows, risk, scores) = (rows.as_slice()?, risk.as_slice()?, scores.as_slice()?);
-    matrix(
-        py,
-        compute(py, |stop| {
-            snpcore_core::saddlepoint::saddlepoint(rows, risk, scores, stop)
-        })?,
-        2,
-    )
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("WEIGHT_RUN", kinship::WEIGHT_RUN)?;
     [
         wrap_pyfunction!(variant_counts, module),
         wrap_pyfunction!(sample_counts, module),
@@ -246,10 +221,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(close_pairs, module),
         wrap_pyfunction!(listed_pairs, module),
         wrap_pyfunction!(king, module),
-        wrap_pyfunction!(distances, module),
         wrap_pyfunction!(linear_scan, module),
         wrap_pyfunction!(logistic_scan, module),
-        wrap_pyfunction!(saddlepoint, module),
     ]
     .into_iter()
     .try_for_each(|function| module.add_function(function?))

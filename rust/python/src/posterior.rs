@@ -69,11 +69,9 @@ fn gibbs_pass<'py>(
     )
     .map_err(to_py_err)?;
     let design = match &design {
-        AnyDesign::Packed(store, means, scales) => Design::Packed {
-            genotypes: &store.get().0,
-            means: means.as_slice()?,
-            scales: scales.as_slice()?,
-        },
+        AnyDesign::Packed(store, means, scales) => {
+            Design::Packed(&store.get().0, means.as_slice()?, scales.as_slice()?)
+        }
         AnyDesign::Dense(x) => Design::Dense(x.as_slice()?),
     };
     let (band, spread) = (given.band.as_slice()?, given.spread.as_slice()?);

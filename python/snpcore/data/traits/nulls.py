@@ -9,11 +9,13 @@ import numpy as np
 
 from snpcore import _core
 from snpcore.base.arrays import Array
-from snpcore.base.regression import expit
+from snpcore.base.regression import expit, logistic_fit
 from snpcore.data.products import Matrix
 
 # A measurement farther out than this many standard deviations would buy a rare variant an effect of its own.
 FAR_SD = 6.0
+# What may be left of a person's own part in their score, over what a slope can bear: about 0.1 over 0.15.
+LEAK_SHARE = 0.7
 # Half the width of an SVM's tube, in standard deviations of the trait.
 TUBE_SD = 0.1
 _BATCH_CELLS = 1 << 22
@@ -83,11 +85,11 @@ class Null(ABC):
         """
 
     @abstractmethod
-    def scales(self, linear: Array, variance: float) -> tuple[float, float, float]:
+    def scales(self, linear: Array, score: Array, doubt: float) -> Array:
         """(a, b, c) for which a × `linear` + b + c × score is calibrated.
 
-        `linear` is the people's predictor without genotypes. The score predicts the residual without bias,
-        and has this `variance` in new people.
+        `linear` is the people's predictor without genotypes. `score` predicts their residual without bias, as
+        if each had been left out of a fit in which their own value had the weight `doubt`.
         """
 
     @abstractmethod
@@ -122,24 +124,14 @@ class LogisticNull(Null):
             z, np.where(fitted, effect, plain.effect), plain.se * np.sqrt(np.where(fitted, widening, 1))
         )
 
-    def scales(self, linear: Array, variance: float) -> tuple[float, float, float]:
-        """A score that is normal, and independent of the covariates, must give each mean risk and its own variance."""
-        nodes, chances = np.polynomial.hermite_e.hermegauss(9)
-        linear, chances = (
-            np.quantile(linear, np.linspace(0.001, 0.999, 500))[:, None],
-            chances / chances.sum(),
-        )
-        share, a, b, c = expit(linear).mean(), 1.0, 0.0, 0.0
-        for _ in range(40):
-            risk = expit(a * linear + b + c * np.sqrt(variance) * nodes)
-            steepness = max(
-                float(np.mean(risk * (1 - risk) @ chances)), 0.25 * self.weight[self.people].mean()
-            )
-            b += np.clip((share - np.mean(risk @ chances)) / steepness, -1, 1)
-            c = 1 / steepness
-            # Noise of variance v flattens a logistic curve by this factor.
-            a = np.sqrt(1 + 0.346 * c * c * variance)
-        return float(a), float(b), float(c)
+    def scales(self, linear: Array, score: Array, doubt: float) -> Array:
+        """The statuses' own regression, as far as their part in the score is surely gone; else the theory."""
+        variance, status = score.var(), (self.fitted + self.residual)[self.people]
+        theory = _normal_scales(linear, variance, self.weight[self.people].mean())
+        columns = np.column_stack([linear, np.ones(len(score)), score])
+        seen = logistic_fit(columns, status, [1, 0, 4 / theory[2] ** 2], theory)
+        leak = LEAK_SHARE * doubt * self.residual[self.people].var()
+        return theory + (seen - theory) * variance**2 / (variance**2 + leak**2 + 1e-300)
 
     def margins(self) -> tuple[Array, Array, Array]:
         """Squared hinge loss, with the classes balanced."""
@@ -178,13 +170,27 @@ class LinearNull(Null):
         z = np.copysign(np.fmin(np.abs(plain.z), np.maximum(deviate, 0)) * ratio, plain.z)
         return Estimates(z, plain.effect, plain.se * np.sqrt(1 - explained))
 
-    def scales(self, linear: Array, variance: float) -> tuple[float, float, float]:
-        return 1.0, 0.0, 1.0
+    def scales(self, linear: Array, score: Array, doubt: float) -> Array:
+        return np.array([1.0, 0.0, 1.0])
 
     def margins(self) -> tuple[Array, Array, Array]:
         """Squared loss outside a tube."""
         standard = self.target / self.target[self.people].std()
         return standard - TUBE_SD, standard + TUBE_SD, self.people.astype(float)
+
+
+def _normal_scales(linear: Array, variance: float, weight: float) -> Array:
+    """`scales` for a normal score: they keep the mean risk, and give the score its covariance with the risk."""
+    nodes, chances = np.polynomial.hermite_e.hermegauss(9)
+    linear, chances = np.quantile(linear, np.linspace(0.001, 0.999, 500))[:, None], chances / chances.sum()
+    share, a, b, c = expit(linear).mean(), 1.0, 0.0, 0.0
+    for _ in range(20):
+        risk = expit(a * linear + b + c * np.sqrt(variance) * nodes)
+        c = 1 / max(float(np.mean(risk * (1 - risk) @ chances)), 0.25 * weight)
+        b += np.clip(c * (share - np.mean(risk @ chances)), -1, 1)
+        # Noise of variance v flattens a logistic curve by this factor.
+        a = np.sqrt(1 + 0.346 * c * c * variance)
+    return np.array([a, b, c])
 
 
 def _call_shares(mean: Array, variance: Array) -> Array:

@@ -25,12 +25,8 @@ use crate::store::Genotypes;
 /// X, samples × variants, each variant with mean 0 and variance 1.
 #[derive(Clone, Copy)]
 pub enum Design<'a> {
-    /// (copies − mean) × scale, and zero for a missing call.
-    Packed {
-        genotypes: &'a Genotypes,
-        means: &'a [f32],
-        scales: &'a [f32],
-    },
+    /// Genotypes, means and scales: (copies − mean) × scale, and zero for a missing call.
+    Packed(&'a Genotypes, &'a [f32], &'a [f32]),
     /// Xᵀ itself, row by row.
     Dense(&'a [f32]),
 }
@@ -127,11 +123,7 @@ impl Loaded<'_> {
             }
         }
         match self.design {
-            Design::Packed {
-                genotypes,
-                means,
-                scales,
-            } => {
+            Design::Packed(genotypes, means, scales) => {
                 let mut residuals: Vec<_> = residuals.iter_mut().collect();
                 correlate(
                     genotypes.backend(),
@@ -167,11 +159,7 @@ impl Loaded<'_> {
     fn subtract(&self, steps: &mut [(usize, f32)], residual: &mut Residual) {
         let first = self.variants.start;
         match self.design {
-            Design::Packed {
-                genotypes,
-                means,
-                scales,
-            } => {
+            Design::Packed(genotypes, means, scales) => {
                 steps
                     .iter_mut()
                     .for_each(|(row, step)| *step *= scales[first + *row]);
@@ -211,11 +199,7 @@ impl Pass<'_> {
             chains.first().map_or(0, |chain| chain.weights.len()),
         );
         let design_fits = match self.design {
-            Design::Packed {
-                genotypes,
-                means,
-                scales,
-            } => {
+            Design::Packed(genotypes, means, scales) => {
                 [genotypes.n_variants(), means.len(), scales.len()] == [p; 3]
                     && genotypes.n_samples() == n
             }
@@ -251,7 +235,7 @@ impl Pass<'_> {
         let p = self.spread.len();
         let size = self.band.len() / p + 1;
         let (cursor, backend) = match self.design {
-            Design::Packed { genotypes, .. } => (Some(Rows::new(genotypes)), genotypes.backend()),
+            Design::Packed(genotypes, ..) => (Some(Rows::new(genotypes)), genotypes.backend()),
             Design::Dense(_) => (None, Backend::best()),
         };
         let mut loaded = Loaded {

@@ -232,17 +232,12 @@ fn a_cap_names_an_instruction_set_in_any_case() {
 }
 
 #[test]
-fn kinship_and_distances_follow_their_definitions() {
+fn kinship_follows_its_definition() {
     for_each_case(|calls, genotypes, stop| {
         let n = calls[0].len();
         if n > 300 {
             return;
         }
-        let weights: Vec<f32> = (1..)
-            .take(calls.len().div_ceil(kinship::WEIGHT_RUN))
-            .map(|w| w as f32)
-            .collect();
-        let distances = kinship::distances(genotypes, &weights, stop).unwrap();
         let mut all = Vec::new();
         for b in 0..n {
             for a in 0..b {
@@ -264,17 +259,6 @@ fn kinship_and_distances_follow_their_definitions() {
                     ]
                 };
                 all.push((a as u32, b as u32, between(calls)));
-                let runs = || calls.chunks(kinship::WEIGHT_RUN).map(between).zip(&weights);
-                let total = |k: usize| {
-                    runs()
-                        .map(|(run, &w)| f64::from(run[k]) * f64::from(w))
-                        .sum::<f64>()
-                };
-                assert_close(
-                    &[f64::from(distances[b * n + a])],
-                    &[total(1) / total(0)],
-                    1e-6,
-                );
             }
         }
         let (a, b): (Vec<u32>, Vec<u32>) = all.iter().map(|pair| (pair.0, pair.1)).unzip();
