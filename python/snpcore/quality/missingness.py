@@ -106,10 +106,12 @@ class Contrast:
     def beyond(self, lacking: Array, sums: Array, shared: Array | float) -> Array:
         """The z of the mean value of those who lack a call, past the range from 0 to `shared`."""
         null, excess = self._gap(lacking, sums, shared)
-        mean = null + np.sign(excess) * np.maximum(np.abs(excess) - self.step / 2, 0) / np.maximum(lacking, 1)
+        corrected: Array = excess - excess.clip(-self.step / 2, self.step / 2)
+        mean: Array = null + corrected / lacking.clip(1)
         n = max(self.members.sum(), 1)
-        effective = lacking * n / np.maximum(n - lacking, n / 2)
-        return np.sqrt(effective) * (np.interp(mean, *self.roots) - np.interp(null, *self.roots))
+        effective: Array = lacking * n / np.maximum(n - lacking, n / 2)
+        means, roots = self.roots
+        return effective**0.5 * (np.interp(mean, means, roots) - np.interp(null, means, roots))
 
     def suspects(self, lacking: Array, sums: Array) -> Suspects:
         """The variants whose missing calls lean further to one end of the trait than all variants' do.
