@@ -41,7 +41,11 @@ def _sibships(work: Path, rng: Rng, size: int = 4) -> tuple[np.ndarray, pl.DataF
     for parent in np.repeat(couples, size, axis=0).T:
         second = np.logical_xor.accumulate(rng.random(dosages.shape, np.float32) < crossover, axis=1)
         dosages += np.where(second, haplotypes[2 * parent + 1], haplotypes[2 * parent])
-    return dosages, variants, np.repeat(rng.normal(size=NULL_PEOPLE // size), size) + rng.normal(size=NULL_PEOPLE)
+    return (
+        dosages,
+        variants,
+        np.repeat(rng.normal(size=NULL_PEOPLE // size), size) + rng.normal(size=NULL_PEOPLE),
+    )
 
 
 def _strangers(work: Path, rng: Rng, trait: Callable, populations: int = 1) -> snpcore.Cohort:
@@ -55,7 +59,9 @@ def _many_populations(work: Path, rng: Rng, fst: float = 0.05) -> snpcore.Cohort
     """Balding and Nichols's model, at 5,000 variants without LD."""
     variants, population = _panel(work, 2400, 10_000)[1][::2], np.arange(1400) % 25
     share = rng.uniform(0.05, 0.5, variants.height)
-    own = rng.beta(share * (1 - fst) / fst, (1 - share) * (1 - fst) / fst, (25, len(share))).astype(np.float32)
+    own = rng.beta(share * (1 - fst) / fst, (1 - share) * (1 - fst) / fst, (25, len(share))).astype(
+        np.float32
+    )
     dosages = (rng.random((2, len(population), len(share)), np.float32) < own[population]).sum(0, np.int8)
     return as_cohort(dosages, variants, rng.normal(size=25)[population] + rng.normal(size=len(population)))
 
@@ -85,7 +91,9 @@ def _sibships_status(work: Path, rng: Rng) -> snpcore.Cohort:
 
 NULLS: dict[str, Callable[[Path, Rng], snpcore.Cohort]] = {
     "random labels": lambda work, rng: _strangers(work, rng, lambda _: rng.random(NULL_PEOPLE) < 0.5),
-    "one case to ten controls": lambda work, rng: _strangers(work, rng, lambda _: rng.random(NULL_PEOPLE) < 1 / 11),
+    "one case to ten controls": lambda work, rng: _strangers(
+        work, rng, lambda _: rng.random(NULL_PEOPLE) < 1 / 11
+    ),
     "two populations": _two_populations,
     "sibships, a status": _sibships_status,
     "log-normal": lambda work, rng: _strangers(work, rng, lambda _: rng.lognormal(size=NULL_PEOPLE)),
@@ -113,10 +121,14 @@ def null(work: Path, seeds: range, options: argparse.Namespace) -> Iterator[dict
 
 
 def true_loci(dosages: np.ndarray, leads: np.ndarray, causal: np.ndarray) -> np.ndarray:
-    """Which leads have r² over 0.2 to a causal variant. Each causal variant counts once, for its first lead."""
+    """Which leads have r² over 0.2 to a causal variant. Each of those counts for its first lead alone."""
     x = dosages[:, np.append(leads, causal)].astype(np.float32)
     x = (x - x.mean(axis=0)) / x.std(axis=0)
-    r2, claimed, true = (x[:, : len(leads)].T @ x[:, len(leads) :] / len(x)) ** 2, np.zeros(len(causal), bool), []
+    r2, claimed, true = (
+        (x[:, : len(leads)].T @ x[:, len(leads) :] / len(x)) ** 2,
+        np.zeros(len(causal), bool),
+        [],
+    )
     for row in r2:
         free = np.where(claimed, 0, row)
         true.append(free.max() > TRUE_R2)
@@ -125,7 +137,7 @@ def true_loci(dosages: np.ndarray, leads: np.ndarray, causal: np.ndarray) -> np.
 
 
 def _at_false_share(scans: list[tuple[np.ndarray, np.ndarray]], share: float) -> float:
-    """The most true loci a trait that one threshold on the leads' p gives at this mean false share or less."""
+    """The most true loci a trait that a threshold on p gives at this mean false share or less."""
     best = 0.0
     for threshold in np.unique(np.concatenate([p for p, _ in scans])):
         true, found = np.array([(own[p <= threshold].sum(), np.sum(p <= threshold)) for p, own in scans]).T
@@ -151,11 +163,15 @@ def power(work: Path, seeds: range, options: argparse.Namespace) -> Iterator[dic
             row = {
                 "true loci": true.sum(),
                 "false share": np.sum(~true) / max(len(true), 1),
-                "true signals": true_loci(people.dosages, numbers(study.signals["variant_id"]), trait.causal).sum(),
+                "true signals": true_loci(
+                    people.dosages, numbers(study.signals["variant_id"]), trait.causal
+                ).sum(),
                 "AUC": reached,
                 "auc_ci covers": options.folds and metrics["auc_ci"][0] <= reached <= metrics["auc_ci"][1],
                 "h²": metrics["h2_liability"],
-                "h2_ci covers": metrics["h2_liability_ci"][0] <= heritability <= metrics["h2_liability_ci"][1],
+                "h2_ci covers": metrics["h2_liability_ci"][0]
+                <= heritability
+                <= metrics["h2_liability_ci"][1],
             }
             for peer in accuracy_peers.PEERS[: options.peers]:
                 kept = work / f"peer{accuracy_peers.PEERS.index(peer)}-{n_causal}-{seed}.npy"
@@ -215,7 +231,9 @@ def main() -> None:
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     part, runs = PARTS[options.part]
-    print_rows(part(options.work, range(options.first_seed, options.first_seed + (options.runs or runs)), options))
+    print_rows(
+        part(options.work, range(options.first_seed, options.first_seed + (options.runs or runs)), options)
+    )
 
 
 if __name__ == "__main__":

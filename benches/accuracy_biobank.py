@@ -51,7 +51,9 @@ def false_share(loci: pl.DataFrame, causal: pl.DataFrame) -> float:
 def _effects(bank: Biobank, trait: Planted, study: snpcore.Study) -> dict:
     """A variant's true effect alone is its own, and what its LD with the other causal variants adds."""
     x = bank.dosages(trait.causal).astype(np.float32)
-    fixed = np.column_stack([np.ones(PEOPLE), *study.samples.select(r"^PC\d+$")[:, : study.metrics["n_components"]]])
+    fixed = np.column_stack(
+        [np.ones(PEOPLE), *study.samples.select(r"^PC\d+$")[:, : study.metrics["n_components"]]]
+    )
     x -= (fixed @ np.linalg.lstsq(np.nan_to_num(fixed), x)[0]).astype(np.float32)
     x = np.nan_to_num(x)
     stretch = trait.causal // STRETCH_VARIANTS
@@ -109,7 +111,11 @@ def rows(bank: Biobank, names: list[str], seed: int, with_peers: bool, hidden: b
         for name, trait in traits.items():
             rest = np.setdiff1d(np.arange(VARIANTS), trait.causal)
             loci = snpcore.run(snpcore.read(bank.prefix, trait.table).take(rest), folds=0, seed=seed).loci
-            yield {"trait": name, "loci": loci.height, "false share": false_share(loci, cohort.variants[trait.causal])}
+            yield {
+                "trait": name,
+                "loci": loci.height,
+                "false share": false_share(loci, cohort.variants[trait.causal]),
+            }
         return
     found = snpcore.run(cohort, folds=0, seed=seed)
     for name, trait in traits.items():
@@ -122,7 +128,9 @@ def main() -> None:
     parser.add_argument("--traits", nargs="+", default=list(TRAITS), choices=TRAITS)
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--structured", action="store_true", help="three populations, and sibships")
-    parser.add_argument("--peers", action="store_true", help="add the answers that accuracy_peers.py has kept")
+    parser.add_argument(
+        "--peers", action="store_true", help="add the answers that accuracy_peers.py has kept"
+    )
     parser.add_argument("--hidden", action="store_true", help="remove the causal variants from the file")
     options = parser.parse_args()
     bank = Biobank(options.work, options.structured)

@@ -6,7 +6,7 @@ three populations that differ in mean, and a third of its people in sibships of 
 environment. No id tells of either.
 
     bank = Biobank(work)                  # `bank.prefix` and `bank.later` are PLINK files, with no trait
-    trait = bank.trait("binary-2000")     # `.values` of all 24,000, `.causal`, `.effect`, and `.table`, a file
+    trait = bank.trait("binary-2000")  # `.values` of all 24,000, `.causal`, `.effect`, and `.table`, a file
 """
 
 from dataclasses import dataclass

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import snpcore
 from accuracy_peers import r_script
-from harness import THREADS, Result, Timing, time_call, time_process, time_snpcore
+from harness import THREADS, Result, Timing, time_call, time_snpcore
 from panels import PowerPanel
 from sklearn.svm import SVC
 from snpcore.io import write_plink
-from speed_core import array, dense
+from speed_core import array
 
 PAPER_FITS = 400
 
@@ -41,20 +41,6 @@ def _run(feature: str, size: str, prefix: Path, peer_name: str, peer: Timing, **
     )
 
 
-def _predict(prefix: Path, size: str) -> Result:
-    """Scores a cohort with the model of the latest run."""
-    model, out = prefix.parent / "run", prefix.parent / "scores"
-    peer = ["plink2", "--bfile", prefix, "--score", model / "weights.tsv", 1, 4, 6, "header", "--out", out]
-    return Result(
-        "predict",
-        size,
-        time_call(lambda: snpcore.predict(model, prefix, threads=THREADS)),
-        time_snpcore("predict", model, prefix, "--out", out, repeats=2),
-        "`plink2 --score`",
-        time_process(*peer, "--threads", THREADS, repeats=3),
-    )
-
-
 def benchmarks(work: Path) -> Iterator[Result]:
     hlc, power, small = array(work), work / "power", work / "paper-size"
     if not power.with_suffix(".bed").exists():
@@ -68,7 +54,3 @@ def benchmarks(work: Path) -> Iterator[Result]:
     yield _run("`stable`, five folds", "1,800 × 50,000", power, "`big_spLogReg`", fit)
     clumping = Timing(float(r_script("bed_clumping.R", small)[0]))
     yield _run("`stable`, five folds", "414 × 218,000", small, "`bed_clumping`", clumping)
-    yield _predict(small, "414 × 218,000")
-    large = dense(work, 0.01)
-    snpcore.run(large, folds=0, out=work / "run")
-    yield _predict(large, "10,000 × 36,000")

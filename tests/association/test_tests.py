@@ -61,7 +61,7 @@ def test_a_status_gets_firths_effect(carriers, ill):
 
 @pytest.mark.parametrize("ill", [6, 9, 14])
 def test_the_saddlepoint_follows_the_exact_tail_of_rare_cases(ill):
-    """The cases among carriers are hypergeometric, and the tail is its mid-p. The normal tail is far too small."""
+    """The cases among carriers are hypergeometric, and the tail is its mid-p. The normal one is too small."""
     calls, y = (np.arange(20_000) < 100).astype(int), np.zeros(20_000)
     y[:ill] = y[ill - 300 :] = 1
     found, _ = plainly(calls[:, None], Binary(y))
@@ -89,7 +89,12 @@ def test_the_mixed_model_equals_dense_algebra():
     rng, family = np.random.default_rng(0), np.arange(400) // 4
     x = Standardized.unit(snpcore.simulate(400, 1500, family_size=4, spacing_bp=10**6).cohort.genotypes)
     rows, group = x.transposed().astype(float), np.arange(1500) // 300
-    y = rng.normal(size=1500) @ rows / 40 + 0.6 * rows[7] + rng.normal(size=100)[family] + rng.normal(size=400)
+    y = (
+        rng.normal(size=1500) @ rows / 40
+        + 0.6 * rows[7]
+        + rng.normal(size=100)[family]
+        + rng.normal(size=400)
+    )
     null = Quantitative(y).null_model(np.ones((400, 1)), np.ones(400, bool))
     (posterior,) = fit_posteriors(x, group, family, [Task(null, np.ones(1500))], 1)
     assert 0.3 < posterior.family_ratio < 3
@@ -98,7 +103,11 @@ def test_the_mixed_model_equals_dense_algebra():
     free = np.linalg.svd(np.ones((400, 1)))[0][:, 1:]
     for own in (0, 3):
         others = rows[group != own]
-        v = np.eye(400) + 0.7 * others.T @ others / 1500 + posterior.family_ratio * (family[:, None] == family)
+        v = (
+            np.eye(400)
+            + 0.7 * others.T @ others / 1500
+            + posterior.family_ratio * (family[:, None] == family)
+        )
         inverse = free @ np.linalg.solve(free.T @ v @ free, free.T)
         exact = inverse @ (y - posterior.unit * posterior.large[group != own] @ others)
         assert np.linalg.norm(found.values[:, own] - exact) < 0.02 * np.linalg.norm(exact)

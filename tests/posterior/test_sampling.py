@@ -19,7 +19,7 @@ ODDS, VARIANCES = np.array([0.2, 0.1, 0.05, 0.02, 0.01]), np.array([1.0, 4, 10, 
 
 
 def exact_posterior(z, r, spread):
-    """Each effect's mean and its probability of being other than zero, from every assignment of components."""
+    """Each effect's mean and its chance of not being zero, from every assignment of components."""
     logs, means, present = [], [], []
     for choice in itertools.product(range(6), repeat=len(z)):
         variance = np.append(0, VARIANCES)[list(choice)] * spread
@@ -37,7 +37,9 @@ def block():
     """Five variants in strong LD, with missing calls, and a trait whose noise is 1."""
     rng = np.random.default_rng(0)
     calls = np.tile(rng.binomial(2, 0.4, (400, 1)), 5)
-    calls = np.where(rng.random(calls.shape) < [0, 0.02, 0.1, 0.4, 1], rng.binomial(2, 0.4, calls.shape), calls)
+    calls = np.where(
+        rng.random(calls.shape) < [0, 0.02, 0.1, 0.4, 1], rng.binomial(2, 0.4, calls.shape), calls
+    )
     calls[rng.random(calls.shape) < 0.01] = -1
     x = Standardized.unit(snpcore.Genotypes.from_dosages(calls))
     rows = x.transposed().astype(float)
@@ -58,7 +60,9 @@ def test_passes_have_the_exact_posterior(block, packed, width):
     chains, x = 200, block.x if packed else Dense(block.x.transposed(), block.x.center, block.x.scale)
     ones, rng = np.ones((chains, 5), np.float32), np.random.default_rng(0)
     weights, band = np.ones((chains, 400), np.float32), x.band(width)
-    given = SimpleNamespace(weights=weights, norms=20 * ones, inclusion=ones, band=band, spread=block.spread, sweeps=2)
+    given = SimpleNamespace(
+        weights=weights, norms=20 * ones, inclusion=ones, band=band, spread=block.spread, sweeps=2
+    )
     residuals = np.tile(block.y.astype(np.float32), (chains, 1))
     state = SimpleNamespace(effects=0 * ones, components=np.zeros((chains, 5), np.uint8), residuals=residuals)
     means, total = np.zeros((chains, 10), np.float32), 0
@@ -77,7 +81,9 @@ def problem():
     genetic = x.dot(rng.normal(size=(1500, 1)) * (rng.random((1500, 1)) < 0.1))[:, 0]
     trait = Quantitative(100 + 7 * (genetic / genetic.std() + rng.normal(size=1500)))
     masks = [np.ones(1500, bool), np.arange(1500) % 5 > 0, np.arange(1500) % 4 == 0]
-    tasks = [Task(trait.null_model(np.ones((1500, 1)), mask), np.ones(1500), key) for key, mask in enumerate(masks)]
+    tasks = [
+        Task(trait.null_model(np.ones((1500, 1)), mask), np.ones(1500), key) for key, mask in enumerate(masks)
+    ]
     return SimpleNamespace(x=x, group=np.arange(1500) // 150, tasks=tasks, genetic=genetic, trait=trait)
 
 
@@ -94,7 +100,12 @@ def test_heritability_and_the_scores_of_left_out_people(problem):
     assert np.corrcoef(quarter.score, problem.genetic)[0, 1] > 0.5
     # A person's own noise is in their fitted value, and not in the one that leaves them out.
     noise = y - 7 * problem.genetic / problem.genetic.std()
-    assert np.corrcoef(whole.score, noise)[0, 1] > 0.12 > 0.05 > abs(np.corrcoef(whole.unseen_score, noise)[0, 1])
+    assert (
+        np.corrcoef(whole.score, noise)[0, 1]
+        > 0.12
+        > 0.05
+        > abs(np.corrcoef(whole.unseen_score, noise)[0, 1])
+    )
 
 
 def test_neither_threads_nor_company_change_a_fit(problem):
@@ -124,4 +135,6 @@ def test_a_killed_sampler_continues_from_its_last_pass(problem, tmp_path, monkey
     kept = checkpoints.Checkpoints(tmp_path, lambda: "key")
     resumed, whole = fit(problem, problem.tasks[:2], checkpoints=kept), fit(problem, problem.tasks[:2])
     assert kept.resumed == ["sampler"]
-    assert all(np.array_equal(a.effects, b.effects) and a.h2 == b.h2 for a, b in zip(resumed, whole, strict=True))
+    assert all(
+        np.array_equal(a.effects, b.effects) and a.h2 == b.h2 for a, b in zip(resumed, whole, strict=True)
+    )

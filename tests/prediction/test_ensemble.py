@@ -10,7 +10,9 @@ from snpcore.prediction.ensemble import Ensemble
 
 def ensemble_of(trait, values):
     x, n = Dense.unit(values), len(values)
-    return Ensemble.of(x, trait.null_model(np.ones((n, 1)), np.ones(n, bool)), None, 1), x.values.T.astype(float)
+    return Ensemble.of(x, trait.null_model(np.ones((n, 1)), np.ones(n, bool)), None, 1), x.values.T.astype(
+        float
+    )
 
 
 @pytest.fixture
@@ -33,7 +35,9 @@ def test_a_member_is_an_l1_svm(case_share, z, converged):
         return cost[half] * sign * np.maximum(1 - sign * (score + intercept), 0)
 
     penalty = z * np.linalg.norm(pull(optimize.brentq(lambda b: pull(b).sum(), -9, 9)))
-    peer = LinearSVC(penalty="l1", C=0.5 / penalty, intercept_scaling=1000, tol=1e-7, max_iter=10**5, random_state=0)
+    peer = LinearSVC(
+        penalty="l1", C=0.5 / penalty, intercept_scaling=1000, tol=1e-7, max_iter=10**5, random_state=0
+    )
     assert weights == pytest.approx(peer.fit(x[half], y[half], cost[half]).coef_[0], abs=5e-3)
 
 
@@ -49,7 +53,9 @@ def test_a_member_for_a_measurement_is_at_its_optimum(converged):
 
     own = pull(optimize.brentq(lambda b: pull(b).sum(), -9, 9))
     z = x[half].T @ own / np.linalg.norm(own)
-    assert weights[:3].all() and z[weights != 0] == pytest.approx(2 * np.sign(weights[weights != 0]), abs=0.02)
+    assert weights[:3].all() and z[weights != 0] == pytest.approx(
+        2 * np.sign(weights[weights != 0]), abs=0.02
+    )
     assert np.all(np.abs(z[weights == 0]) <= 2.02)
 
 

@@ -7,7 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 
-@parametrize_with_checks([snpcore.StableSVM(rounds=1), snpcore.StableSVR(rounds=1), snpcore.PaperSVM(bootstraps=3, svms=4, folds=3)])
+@parametrize_with_checks(
+    [
+        snpcore.StableSVM(rounds=1),
+        snpcore.StableSVR(rounds=1),
+        snpcore.PaperSVM(bootstraps=3, svms=4, folds=3),
+    ]
+)
 @pytest.mark.filterwarnings("ignore:No features were selected")
 def test_estimator_checks(estimator, check):
     check(estimator)

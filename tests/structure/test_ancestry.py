@@ -12,7 +12,9 @@ from tests.oracles import populations
 def ancestry_of(calls, pairs=None, spacing=10**5):
     p, placed = calls.shape[1], np.ones(calls.shape[1], bool)
     layout = Layout(np.zeros(p, int), np.arange(1, p + 1) * spacing, placed, placed)
-    return find_ancestry(Standardized.unit(snpcore.Genotypes.from_dosages(calls)), layout, pairs or Pairs.none())
+    return find_ancestry(
+        Standardized.unit(snpcore.Genotypes.from_dosages(calls)), layout, pairs or Pairs.none()
+    )
 
 
 @pytest.mark.parametrize("groups, n, p", [(1, 800, 2000), (2, 500, 1500), (4, 600, 2500), (30, 1500, 2500)])
@@ -29,12 +31,17 @@ def test_there_is_one_component_fewer_than_populations(groups, n, p):
 def test_an_inversion_is_no_component(length):
     rng = np.random.default_rng(length)
     calls, inverted = rng.binomial(2, rng.uniform(0.1, 0.5, 3000), (900, 3000)), rng.random((2, 900, 1)) < 0.4
-    calls[:, 500 : 500 + length] = np.sum(rng.random((2, 900, length)) < np.where(inverted, 0.9, 0.15), axis=0)
+    calls[:, 500 : 500 + length] = np.sum(
+        rng.random((2, 900, length)) < np.where(inverted, 0.9, 0.15), axis=0
+    )
     assert ancestry_of(calls).components.shape[1] == 0
 
 
 def test_blocks_of_ld_are_no_components():
-    assert ancestry_of(snpcore.simulate(700, 6000, spacing_bp=800).cohort.genotypes.dosages()).components.size == 0
+    assert (
+        ancestry_of(snpcore.simulate(700, 6000, spacing_bp=800).cohort.genotypes.dosages()).components.size
+        == 0
+    )
 
 
 def test_sibships_call_for_the_mixed_model_and_not_for_components():

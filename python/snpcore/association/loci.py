@@ -1,4 +1,4 @@
-"""From tests to loci: independent leads, the regions that they make, and a false discovery rate of regions."""
+"""From tests to loci: independent leads, the regions that they make, and their false discovery rate."""
 
 from dataclasses import dataclass
 
@@ -76,7 +76,7 @@ def _stepwise(scan: Scan, rows: Array, least_z: float) -> list[Lead]:
     left, free = raw.copy(), np.ones(len(rows))
     factor, chosen, leads = np.empty((0, len(rows))), list[int](), []
     while True:
-        given = z * np.clip(left / raw / np.sqrt(np.maximum(free, 1e-9)), 0, 1) * (free > 1 - COLLINEAR_R2)
+        given = z * np.clip(left / raw / np.sqrt(free.clip(1e-9)), 0, 1) * (free > 1 - COLLINEAR_R2)
         if not (open_ := given >= least_z).any():
             return leads
         # An unplaced variant leads only what no placed one accounts for.
@@ -136,7 +136,7 @@ def least_z(discoveries: int, n_tests: int, fdr: float) -> float:
 
 
 def find_loci(scan: Scan, fdr: float) -> list[Locus]:
-    """The loci, strongest first. Benjamini-Hochberg runs over all tests, and counts one discovery a region."""
+    """The loci, strongest first. Benjamini-Hochberg runs over all tests, and counts a region once."""
     size = np.abs(scan.tests.z)
     rows = np.flatnonzero(scan.eligible & (size >= z_of_p(fdr)))
     rows = rows[benjamini_hochberg(two_sided_p(size[rows]), scan.n_tests) <= fdr]

@@ -19,7 +19,6 @@ RATIO_CALLS, RATIO_VARIANTS = 200_000, (16, 128)
 # A score's error from stopping here is under a hundredth of its standard error.
 TOLERANCE = 0.01
 MOST_STEPS = 100
-MODE = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,15 +90,9 @@ def among_relatives(
         probes.append(spread_evenly(np.arange(p), count))
         columns.append(np.full(len(probes[-1]), MAX_GROUPS))
     column = np.concatenate(columns)
-    doubt = posterior.large_doubt / posterior.noise * (MODE & 1) * (1 + (MODE >> 2))
-    small, everything = (
-        posterior.small_variance / posterior.noise + doubt,
-        (1 + ratio) * posterior.h2 / (1 - posterior.h2),
-    )
+    small = (posterior.small_variance + posterior.large_doubt) / posterior.noise
+    everything = (1 + ratio) * posterior.h2 / (1 - posterior.h2)
     kinship = (np.where(whole, everything, small * _others())[:, column] / p).astype(np.float32)
-    if MODE & 2:
-        pull = x.transposed_dot(posterior.residual[:, None])
-        offsets -= doubt * x.dot(pull * ((_others() * ~whole)[:, tested] / p)[group])
     shrink = (ratio / (1 + small + ratio * np.bincount(family, null.people)))[:, None]
 
     def free(vectors: Array) -> Array:

@@ -14,7 +14,7 @@ from snpcore.posterior.prior import Prior, spread_of
 COVERAGE = 0.95
 # A signal gathers the variants that have this r² with its lead.
 SIGNAL_R2 = 0.25
-# A locus's window reaches this far past its ends, and over at least so many variants (where unmapped, the second).
+# A locus's window reaches this far past its ends, and over so many variants or more (unmapped: the second).
 MARGIN_BP, MARGIN_VARIANTS = 250_000, (25, 250)
 # The refit takes the window's variants that have this r² with a lead, or this z given the leads.
 REFIT_R2, REFIT_Z = 0.05, 2.5
@@ -75,7 +75,7 @@ class Odds:
         half, odds = np.float32(0.5) * z.astype(np.float32) ** 2, np.float32(0)
         kept = [1 / (1 + np.float32(variance) * spread) for variance in self.variances]
         for prior, own in zip(self.odds, kept, strict=True):
-            odds = odds + np.float32(prior) * np.sqrt(own) * np.exp(np.maximum(half * (kept[-1] - own), -60))
+            odds = odds + np.float32(prior) * np.sqrt(own) * np.exp((half * (kept[-1] - own)).clip(-60))
         return np.log(odds) + half * (1 - kept[-1])
 
     def alone(self, z: Array, spread: Array) -> Array:
@@ -172,7 +172,7 @@ def _map(
     among_leads = r[leads] + 1e-4 * np.eye(len(leads))
     slopes = np.linalg.solve(among_leads, r.T).T
     free = 1 - np.sum(slopes * r, axis=1)
-    tempered = np.minimum(np.abs(tests.z[rows]) / np.maximum(np.abs(raw), 1e-9), 1)
+    tempered = np.minimum(abs(tests.z[rows]) / abs(raw).clip(1e-9), 1)
     given = tempered * (raw - slopes @ raw[leads]) / np.sqrt(np.maximum(free, 0.1))
     spread = spread_of(x)
     pip = prior.alone(given, spread)

@@ -16,7 +16,7 @@ type Error = Callable[[Array], float]
 
 
 def logit(share: Array | float) -> Array:
-    return np.log(share) - np.log1p(-share)
+    return np.asarray(np.log(share) - np.log1p(-share))[()]
 
 
 def _share_below(values: Array, others: Array) -> Array:
@@ -98,7 +98,8 @@ def sensitivity_at(y: ArrayLike, score: ArrayLike, specificity: float) -> float:
 def matthews(tp: ArrayLike, fn: ArrayLike, fp: ArrayLike, tn: ArrayLike) -> Array:
     """Matthews correlation of confusion counts; 0 where a margin is empty."""
     a, b, c, d = (np.asarray(count, float) for count in (tp, fn, fp, tn))
-    return (a * d - b * c) / np.sqrt(np.maximum((a + b) * (c + d) * (a + c) * (b + d), 1))
+    margins = np.maximum((a + b) * (c + d) * (a + c) * (b + d), 1)
+    return (a * d - b * c) / np.sqrt(margins)
 
 
 @dataclass(frozen=True)

@@ -150,6 +150,6 @@ def _order_quantile(ranks: np.ndarray, n: int, z: float) -> Floats:
     """About a quantile of the k-th smallest of n uniforms, as a ratio of Wilson-Hilferty gammas."""
     k, rest = ranks.astype(np.float64), n + 1.0 - ranks
     share = np.sqrt(rest / (n + 1))
-    below = k * np.maximum(1 - 1 / (9 * k) + z * share / (3 * np.sqrt(k)), 0) ** 3
-    above = rest * np.maximum(1 - 1 / (9 * rest) - z * np.sqrt(1 - share**2) / (3 * np.sqrt(rest)), 0) ** 3
+    below = k * (1 - 1 / (9 * k) + z * share / (3 * np.sqrt(k))).clip(0) ** 3
+    above = rest * (1 - 1 / (9 * rest) - z * np.sqrt(1 - share**2) / (3 * np.sqrt(rest))).clip(0) ** 3
     return below / (below + above)

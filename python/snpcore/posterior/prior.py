@@ -49,7 +49,7 @@ class Prior:
         return cls(START / variances, variances, max(variants, 1), usual_spread)
 
     def mixture(self, variants: float | None = None) -> tuple[Array, Array]:
-        """Each component's odds, were its effects among so many `variants`, and its variance for a spread of 1."""
+        """Each component's odds, among so many `variants`, and its variance for a spread of 1."""
         shares = self.counts / (variants or self.variants)
         shares = shares * min(1, MOST_SHARE / shares.sum())
         return shares / (1 - shares.sum()), self.variances / self.usual_spread

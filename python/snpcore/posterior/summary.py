@@ -24,6 +24,7 @@ class Posterior:
         doubt: t of each group. Their sum is κ/(1 − κ), with κ the posterior variance of a fitted value over
             the `noise`. A person's own value gives their fitted one t × their residual.
         small_variance: the variance that the effects of the first component give.
+        large_doubt: the variance that the `large` effects leave unknown. Zero among strangers.
         family_ratio: the variance of a family's effect over the `noise`.
         h2: the variants' share of the variance that the fixed effects leave, and `h2_se` its error.
     """

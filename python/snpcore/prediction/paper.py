@@ -187,7 +187,8 @@ def fit_paper(x: Matrix, y: Array, settings: Settings, seed: int) -> PaperFit:
 
     def unit_alphas(resamples: Array) -> Array:
         alphas = np.array([fit_svm(gram, y, counts, settings.C)[0] for counts in resamples])
-        return alphas / np.sqrt(np.maximum(np.sum(alphas @ gram * alphas, axis=1, keepdims=True), 1e-300))
+        squares = np.sum(alphas @ gram * alphas, axis=1, keepdims=True)
+        return alphas / np.sqrt(squares.clip(1e-300))
 
     alphas = np.array(compute.thread_map(unit_alphas, list(draws.resamples), "fitting SVMs", gram.nbytes))
     alphas = np.ascontiguousarray(alphas.transpose(2, 0, 1))

@@ -17,7 +17,7 @@ _NEGLIGIBLE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """A trait with what is allowed for: `fixed` is an intercept, covariates, then `n_components` of ancestry."""
+    """A trait, and what is `fixed`: an intercept, covariates, then `n_components` of ancestry."""
 
     trait: Trait
     fixed: Array
@@ -51,7 +51,9 @@ def whole_genome_predictor(setting: Setting, null: Null, posterior: Posterior) -
     coefficients[0] += b
     weights = c * posterior.unit * posterior.effects
     weights[np.abs(weights) < _NEGLIGIBLE * np.sqrt(np.mean(weights.astype(float) ** 2))] = 0
-    return Predictor(weights, coefficients, c * score, fixed @ coefficients + c * score, float(c * c * unseen.var()))
+    return Predictor(
+        weights, coefficients, c * score, fixed @ coefficients + c * score, float(c * c * unseen.var())
+    )
 
 
 def panel_predictor(setting: Setting, ensemble: Ensemble) -> Predictor:

@@ -122,7 +122,9 @@ def find_ancestry(x: Matrix, layout: Layout, pairs: Pairs) -> Ancestry:
     common = np.flatnonzero(x.scale**2 * _LEAST_VARIANCE < 1)
     chosen = common if len(common) >= min(p / 2, _VARIANTS[0]) else np.arange(p)
     chosen = spread_evenly(chosen, int(np.clip(_CALLS // n, *_VARIANTS)))
-    first, second = (_Kinship.of(x.take(chosen[half]).loaded()) for half in _halves(layout.chromosome[chosen]))
+    first, second = (
+        _Kinship.of(x.take(chosen[half]).loaded()) for half in _halves(layout.chromosome[chosen])
+    )
     if min(first.independent, second.independent) < MIN_INDEPENDENT:
         return nothing
     most = min(MAX_COMPONENTS, n // 10)

@@ -9,12 +9,19 @@ import snpcore
 @pytest.fixture(scope="module")
 def mice(data):
     traits = data / "cohorts/mouse.traits.tsv"
-    return snpcore.run(data / "cohorts/mouse", pheno=traits, pheno_name="CD8,HDL,black", covar_name="sex", folds=0)
+    return snpcore.run(
+        data / "cohorts/mouse", pheno=traits, pheno_name="CD8,HDL,black", covar_name="sex", folds=0
+    )
 
 
 @pytest.mark.parametrize(
     "trait, rank, chrom, megabases",
-    [("CD8", 1, "17", (30, 40)), ("HDL", 1, "1", (168, 175)), ("black", 2, "4", (74, 85)), ("black", 2, "2", (150, 160))],
+    [
+        ("CD8", 1, "17", (30, 40)),
+        ("HDL", 1, "1", (168, 175)),
+        ("black", 2, "4", (74, 85)),
+        ("black", 2, "2", (150, 160)),
+    ],
 )
 def test_known_loci_lead_in_the_mice(mice, trait, rank, chrom, megabases):
     top = mice[trait].loci.head(rank)
@@ -37,13 +44,18 @@ def test_z_agrees_with_regenie_in_each_format(data):
         sign = np.where(both["effect_allele"] == both["ALLELE1"].cast(str), 1, -1)
         found.append((both["beta"] / both["se"]).to_numpy() * sign)
         known = np.isfinite(found[-1])
-        assert known.sum() > 980 and np.corrcoef(found[-1][known], (both["BETA"] / both["SE"]).filter(known))[0, 1] > 0.99
+        assert (
+            known.sum() > 980
+            and np.corrcoef(found[-1][known], (both["BETA"] / both["SE"]).filter(known))[0, 1] > 0.99
+        )
         assert found[-1] == pytest.approx(found[0], abs=2e-3, nan_ok=True)
 
 
 @pytest.mark.parametrize("trait", ["y_binary", "y_quantitative"])
 def test_saiges_families_are_not_inflated(data, trait):
-    study = snpcore.run(data / "saige/families", pheno=data / "saige/pheno.txt", pheno_name=trait, covar_name="x1,x2", folds=0)
+    study = snpcore.run(
+        data / "saige/families", pheno=data / "saige/pheno.txt", pheno_name=trait, covar_name="x1,x2", folds=0
+    )
     assert 0.9 < study.metrics["lambda_gc"] < 1.1
 
 
@@ -53,8 +65,12 @@ def test_credible_sets_hold_the_causes_that_susiers_do(data, number):
         pl.read_csv(data / f"finemap/N3.{name}", separator="\t", null_values="NA", infer_schema_length=None)
         for name in ("dosage.tsv.gz", "pheno.tsv", "expected.tsv")
     )
-    cohort = snpcore.read(dosages.to_numpy(), traits[f"y{number}"].to_numpy(), variants=expected.select("id", "chrom", "pos"))
+    cohort = snpcore.read(
+        dosages.to_numpy(), traits[f"y{number}"].to_numpy(), variants=expected.select("id", "chrom", "pos")
+    )
     study = snpcore.run(cohort, folds=0)
     causes = expected.filter(pl.col(f"true{number}") != 0, pl.col(f"cs{number}").is_not_null())["id"]
-    assert len(causes) and set(causes) <= set(study.signals["credible_set"].drop_nulls().str.split(",").explode())
+    assert len(causes) and set(causes) <= set(
+        study.signals["credible_set"].drop_nulls().str.split(",").explode()
+    )
     assert study.loci.height == 1 and not study.metrics["ancestry_checked"]

@@ -45,14 +45,18 @@ def test_one_far_covariate_value_costs_no_locus(typo):
     status = rng.logistic(size=1300) < 0.7 * (calls[:, ::400].sum(axis=1) - 2) + 0.06 * (weight - 75)
     weight[np.flatnonzero(~status)[3]] = typo
     _, study = study_of(calls, status, covariates={"weight": weight}, fdr=0.01)
-    assert set(study.loci["variant_id"]) == {"v0", "v400", "v800"} and 0.85 < study.metrics["lambda_gc"] < 1.15
+    assert (
+        set(study.loci["variant_id"]) == {"v0", "v400", "v800"} and 0.85 < study.metrics["lambda_gc"] < 1.15
+    )
 
 
 @pytest.mark.parametrize("seed, gap", [(0, 4.5), (1, 5.5), (2, 3.5)])
 def test_a_covariate_that_nearly_separates_gives_no_locus(seed, gap):
     rng, calls = strangers(seed, 1700, 360)
     status = rng.random(1700) < 0.4
-    assert study_of(calls, status, covariates={"hba1c": gap * status + rng.normal(size=1700)})[1].loci.is_empty()
+    assert study_of(calls, status, covariates={"hba1c": gap * status + rng.normal(size=1700)})[
+        1
+    ].loci.is_empty()
 
 
 def test_a_strong_covariate_does_not_weaken_the_test():
@@ -61,14 +65,18 @@ def test_a_strong_covariate_does_not_weaken_the_test():
     status = rng.logistic(size=700) < 2.8 * age + 0.9 * (calls[:, causal].sum(axis=1) - 3.5)
     cohort, study = study_of(calls, status, covariates={"age": age})
     own, plain = z_of(study.variants), z_of(snpcore.scan(cohort))
-    assert np.corrcoef(own, plain)[0, 1] > 0.9 and np.mean(own[causal] ** 2) > 0.9 * np.mean(plain[causal] ** 2)
+    assert np.corrcoef(own, plain)[0, 1] > 0.9 and np.mean(own[causal] ** 2) > 0.9 * np.mean(
+        plain[causal] ** 2
+    )
 
 
 def test_a_causal_inversion_is_one_locus():
     rng, calls = strangers(4, 1200, 3600)
     inverted = rng.random((2, 1200, 1)) < 0.35
     calls[:, 700:790] = np.sum(rng.random((2, 1200, 90)) < np.where(inverted, 0.88, 0.1), axis=0)
-    _, study = study_of(calls, rng.logistic(size=1200) < 0.8 * (inverted.sum(axis=0)[:, 0] - 0.7), 50_000, fdr=0.01)
+    _, study = study_of(
+        calls, rng.logistic(size=1200) < 0.8 * (inverted.sum(axis=0)[:, 0] - 0.7), 50_000, fdr=0.01
+    )
     assert study.metrics["n_components"] == 0 and study.loci.height == 1
     assert 700 <= int(study.loci["variant_id"][0][1:]) < 790 and study.loci["p"][0] < 1e-10
 

@@ -39,7 +39,9 @@ def test_each_trait_of_a_joint_run_is_its_own_study(made, tmp_path):
         alone = snpcore.run(cohort, pheno=table, pheno_name=name, folds=0)
         both = np.isfinite(z_of(study) + z_of(alone))
         assert np.corrcoef(z_of(study)[both], z_of(alone)[both])[0, 1] > 0.99
-        strong = [own.loci.filter(pl.col("p") < 1e-8)["variant_id"].sort().to_list() for own in (study, alone)]
+        strong = [
+            own.loci.filter(pl.col("p") < 1e-8)["variant_id"].sort().to_list() for own in (study, alone)
+        ]
         assert strong[0] == strong[1] != []
         assert study.variants["n"].max() == table[name].count()
     assert snpcore.Study.load(tmp_path / "height").metrics == joint["height"].metrics
@@ -66,8 +68,12 @@ def test_dosages_are_tested_and_nobody_is_lost(made, with_array, monkeypatch, tm
     r2[5] = 0.05
     dosages = imputed(rng, calls, r2)
     order = rng.permutation(1000)[:950]
-    array = snpcore.read(calls[order][:, ::2], variants=cohort.variants[::2], samples=cohort.samples["IID"][order])
-    tested = snpcore.read(dosages, table, pheno_name="height", variants=cohort.variants, samples=cohort.samples["IID"])
+    array = snpcore.read(
+        calls[order][:, ::2], variants=cohort.variants[::2], samples=cohort.samples["IID"][order]
+    )
+    tested = snpcore.read(
+        dosages, table, pheno_name="height", variants=cohort.variants, samples=cohort.samples["IID"]
+    )
     study = snpcore.run(tested, fit_on=array if with_array else None, folds=2, out=tmp_path)
     assert set(study.samples["fate"]) == {"kept", "no_status"} and study.metrics["n_components"] == 1
     assert study.variants["fate"][5] == "info" and study.variants["p"].count() == 1799

@@ -118,7 +118,8 @@ class LogisticNull(Null):
             rows = x.take(own).transposed().astype(np.float32, copy=False)
             parts.append(_core.refine_binary(rows, slopes[own], tests[own], risk, residual, basis))
         deviate, effect, widening = np.concatenate(parts).T
-        z = np.copysign(np.fmin(np.abs(plain.z), np.maximum(deviate, 0)), plain.z)
+        size = np.fmin(abs(plain.z), deviate.clip(0))
+        z = np.copysign(size, plain.z)
         fitted = np.isfinite(effect)
         return Estimates(
             z, np.where(fitted, effect, plain.effect), plain.se * np.sqrt(np.where(fitted, widening, 1))
@@ -167,7 +168,8 @@ class LinearNull(Null):
         deviate = self._cumulants.deviate(calls * self.people.sum(), plain.z)
         explained = np.minimum(plain.z.astype(float) ** 2 / self.degrees, 1 - 1e-6)
         ratio = np.sqrt(-np.log1p(-explained) / explained)
-        z = np.copysign(np.fmin(np.abs(plain.z), np.maximum(deviate, 0)) * ratio, plain.z)
+        size = np.fmin(abs(plain.z), deviate.clip(0))
+        z = np.copysign(size * ratio, plain.z)
         return Estimates(z, plain.effect, plain.se * np.sqrt(1 - explained))
 
     def scales(self, linear: Array, score: Array, doubt: float) -> Array:
@@ -180,7 +182,7 @@ class LinearNull(Null):
 
 
 def _normal_scales(linear: Array, variance: float, weight: float) -> Array:
-    """`scales` for a normal score: they keep the mean risk, and give the score its covariance with the risk."""
+    """`scales` for a normal score: they keep the mean risk, and the score's covariance with the risk."""
     nodes, chances = np.polynomial.hermite_e.hermegauss(9)
     linear, chances = np.quantile(linear, np.linspace(0.001, 0.999, 500))[:, None], chances / chances.sum()
     share, a, b, c = expit(linear).mean(), 1.0, 0.0, 0.0

@@ -82,7 +82,7 @@ class Trait(ABC):
         return self.null_kind.at(people, self.values, self.expected(linear), self.slope(linear), fixed)
 
     def liability_factor(self, prevalence: float | None) -> float | None:
-        """What puts a heritability on the scale of a liability, for a trait that has one and a `prevalence`."""
+        """What puts a heritability on the scale of a liability, if there is one, and a `prevalence`."""
         return None
 
     def normal_scores(self) -> Self:

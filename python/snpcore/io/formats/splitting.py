@@ -27,6 +27,6 @@ def split_sites(name: object, sites: pl.DataFrame) -> pl.DataFrame:
     if len(rows):
         alleles = variants[rows].select("a2", "a1").iter_rows()
         shift, a2, a1 = zip(*starmap(formats.trimmed, alleles), strict=True)
-        trimmed = {"pos": variants["pos"][rows] + pl.Series(shift), "a1": list(a1), "a2": list(a2)}
+        trimmed = {"pos": variants["pos"][rows] + pl.Series(shift), "a1": pl.Series(a1), "a2": pl.Series(a2)}
         variants = variants.with_columns(variants[name].scatter(rows, new) for name, new in trimmed.items())
     return variants.drop("several")

@@ -25,7 +25,7 @@ MOST_VARIANTS, STRONGEST = 250_000, 3000
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One training set's null model and posterior, and the verdict of its screens on each variant of the pool."""
+    """One training set's null model and posterior, and its screens' verdict on each variant of the pool."""
 
     null: Null
     posterior: Posterior

@@ -16,7 +16,7 @@ from snpcore.base.stamps import stamp_of
 from snpcore.data.cohort import Cohort
 from snpcore.results.provenance import Provenance, versions
 
-# Decoding all of a file of dosages takes as long as a run, so its size, its time and so many variants tell it.
+# Decoding a file of dosages takes as long as a run, so its size, its time and so many variants tell it.
 _SAMPLED_DOSAGES = 4096
 
 

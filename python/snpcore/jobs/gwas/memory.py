@@ -25,7 +25,7 @@ def peak_bytes(cohort: Cohort, method: Method, traits: int, folds: int) -> int:
 
 
 def spare_memory(cohort: Cohort, method: Method, traits: int, folds: int) -> int:
-    """What the budget leaves for blocks and for holding genotypes. A run that does not fit without them is refused."""
+    """What the budget leaves for blocks and held genotypes. A run too large without them is refused."""
     need = peak_bytes(cohort, method, traits, folds)
     subject = f"{cohort.samples.height:,} samples × {cohort.variants.height:,} variants"
     advice = "raise --memory, or choose fewer with --exclude, --keep or --pheno-name"

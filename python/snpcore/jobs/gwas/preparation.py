@@ -55,7 +55,7 @@ class Prepared:
 
     @cached_property
     def tags(self) -> tuple[OrderedRows, OrderedRows]:
-        """For each tested variant, the one that stands for it and its first copy: itself, unless it was pruned."""
+        """For each tested variant, the one that stands for it and its first copy: itself, unless pruned."""
         tag, first = np.tile(np.arange(len(self.tested), dtype=np.uint32), (2, 1))
         if (pool := self.pruned) is not None:
             tag[pool.rows], first[pool.rows] = pool.rows[pool.tags.tag], pool.rows[pool.tags.first_copy]

@@ -47,7 +47,7 @@ def _model(question: Question, source: Ordered, rows: OrderedRows, x: Matrix, pr
 
 
 def _growth(question: Question, final: Predictor, folds: list[Predictor]) -> float:
-    """The variance that the saved model explains over that of a fold's. It grows no faster than the people."""
+    """The variance that the saved model explains over a fold's. It grows no faster than the people."""
     if not folds:
         return 1.0
     everyone, *fewer = (training.sum() for training in question.trainings)

@@ -22,7 +22,7 @@ type Tester = Callable[[Standardized, Array], list[Tests]]
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """One trait's tests, with each variant's fate before pruning, and its frequency and calls in the study."""
+    """One trait's tests, with each variant's fate before pruning, its frequency and its calls."""
 
     tests: Tests
     fate: Array
@@ -77,7 +77,7 @@ def _test_block(
 
 
 def test_all(prepared: Prepared, screens: Sequence[Screen], pool_fates: list[Array], tester: Tester) -> Pass:
-    """Tests every variant. `pool_fates` are each screen's verdicts on the predictive pool, which may spare work."""
+    """Tests every variant. `pool_fates` are each screen's verdicts on the pool, which may spare work."""
     tested, pool, work = prepared.tested, prepared.pruned, _Work(prepared.context, screens, tester)
     genotypes, p = tested.genotypes(prepared.people.kept), len(tested)
     # A duplicate is tested as its first copy is, wherever it lies.
