@@ -79,7 +79,10 @@ def among_relatives(
     family, ratio = np.unique(families, return_inverse=True)[1], posterior.family_ratio
     order, starts = np.argsort(family, kind="stable"), np.append(0, np.cumsum(np.bincount(family))[:-1])
     whole = np.append(np.bincount(group, minlength=MAX_GROUPS)[:MAX_GROUPS] > p / 2, True)
-    offsets = by_group(x, group, posterior.large[:, None])[0] @ (_others() * ~whole)[:, tested]
+    # The large effects were fitted to these people's noise too. That pull is taken out, and their doubt goes
+    # into V, so that what they leave has the covariance V.
+    pull = x.transposed_dot(posterior.residual[:, None]) * (posterior.large_doubt / posterior.noise / p)
+    offsets = by_group(x, group, posterior.large[:, None] - pull)[0] @ (_others() * ~whole)[:, tested]
     count, probes, columns = int(np.clip(RATIO_CALLS // n, *RATIO_VARIANTS)), [], [tested]
     if not whole[tested].all():
         probes.append(

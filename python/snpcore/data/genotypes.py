@@ -251,12 +251,17 @@ def _from_bytes(rows: NDArray[np.uint8]) -> Genotypes:
     return Genotypes(_core.Store.from_dosage_bytes(rows))
 
 
+def _aligned(value: Any) -> Any:
+    """An array that Dask unpickles lies wherever its message had it."""
+    return np.require(value, requirements="CA") if isinstance(value, np.ndarray) else value
+
+
 def _reopen(parts: list[Any], owners: NDArray[np.uint32] | None, has_dosages: bool) -> Genotypes:
     stores = []
     for (opener, *arguments), steps in parts:
-        store = getattr(_core.Store, opener)(*arguments)
+        store = getattr(_core.Store, opener)(*map(_aligned, arguments))
         for method, argument in steps:
-            store = getattr(store, method)(argument)
+            store = getattr(store, method)(_aligned(argument))
         stores.append(store)
     n_variants = sum(store.n_variants for store in stores)
     if has_dosages:

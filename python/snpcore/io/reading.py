@@ -124,6 +124,8 @@ def _with_own_traits(cohort: Cohort, reading: Reading, fresh: bool) -> tuple[Coh
     path = next((path for path in cohort.sources if path.name.lower().endswith(_SAMPLE_FILES)), None)
     name = str(path or next(iter(cohort.sources), "genotypes"))
     single = "phenotypes" not in samples
+    if single and reading.pheno_name is not None:
+        raise InputError(f"{name} has no named traits: give the table that --pheno-name is of as --pheno")
     rows = Table(name, cells, pl.int_range(1, cells.height + 1, eager=True), unnamed=("phenotype",) * single)
     try:
         columns = cells.columns if single else trait_columns(People(rows, "", None), None, reading)

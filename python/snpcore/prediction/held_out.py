@@ -81,7 +81,7 @@ def evaluate(
         keys += ["p_value", *trait.threshold_keys, "calibration", "baselines"]
         return dict.fromkeys(keys), {name: np.full(n, np.nan) for name in ("score", trait.output)}
 
-    scored, trainings, unit = plan.scored, [~held for held in plan.held_out], trait.values.std()
+    scored, trainings = plan.scored, [~held for held in plan.held_out]
     origins = [trait.link(trait.values[training].mean()) for training in trainings]
 
     def pooled(parts: Any) -> Array:
@@ -93,13 +93,14 @@ def evaluate(
 
     def comparable(parts: Any) -> Array:
         """Rounded, so that folds whose models learned nothing tie."""
-        return np.round((pooled(parts).T - origin) / unit, 6).T * unit
+        return (np.round((pooled(parts).T - origin) / unit, 6) * unit).T
 
     def error(influence: Array) -> float:
         se = metrics.standard_error(influence, None if families is None else families[scored])
         return se * (POOLED_FOLDS_ERROR if len(trainings) > 1 else 1)
 
     origin = pooled([np.full(n, value) for value in origins])
+    unit = pooled([np.full(n, trait.values[training].std() or 1) for training in trainings])
     plains = [covariates_alone(trait, fixed, n_components, training) for training in trainings]
     clumps = clumped_scores(trait, x, chromosome, trainings, plains) + np.array(plains)[:, :, None]
     linear, panels = [fold.linear for fold in scores], [fold.panel for fold in scores]

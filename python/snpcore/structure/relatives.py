@@ -84,7 +84,8 @@ def _listed(genotypes: Genotypes, a: Array, b: Array) -> Array:
 def typical_distance(genotypes: Genotypes) -> float:
     """The median over pairs of the mean squared difference in allele count; it scales inbred kinship."""
     shared = _probe(genotypes)
-    return float(np.median(shared[:, 1] / np.maximum(shared[:, 0], 1))) if len(shared) else 1.0
+    distances: Array = shared[:, 1] / shared[:, 0].clip(1)
+    return float(np.median(distances)) if len(shared) else 1.0
 
 
 def typical_kinship(genotypes: Genotypes) -> float:

@@ -28,8 +28,9 @@ def test_known_loci_lead_in_the_mice(mice, trait, rank, chrom, megabases):
     assert top.filter(pl.col("pos").is_between(*(10**6 * end for end in megabases)), chrom=chrom).height == 1
 
 
-def test_the_heritability_of_cd8_is_near_gemmas(mice):
-    assert mice["CD8"].metrics["h2"] == pytest.approx(0.61, abs=0.1) and mice["CD8"].metrics["mixed_model"]
+def test_the_heritability_of_cd8_agrees_with_reml_of_the_same_model(mice):
+    """GEMMA's 0.61 has no effect of family and no components. With both, exact REML gives 0.51."""
+    assert mice["CD8"].metrics["h2"] == pytest.approx(0.51, abs=0.1) and mice["CD8"].metrics["mixed_model"]
 
 
 def test_z_agrees_with_regenie_in_each_format(data):

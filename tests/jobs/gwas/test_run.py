@@ -219,6 +219,9 @@ def test_the_paper_method_on_a_real_cohort(data, cli, tmp_path):
         "metrics.json",
         "run.json",
         "report.html",
+        "variants.parquet",
+        "design.tsv.gz",
+        "related.tsv",
     }
     study = snpcore.run(data / "cohorts/hlc.bed", pheno=tmp_path / "pheno.csv", method="paper")
     assert json.loads((tmp_path / "out/metrics.json").read_text()) == study.metrics
@@ -234,7 +237,8 @@ def test_mouse_has_the_mhc_on_top(data):
     study = snpcore.run(data / "cohorts/mouse", pheno=data / "cohorts/mouse.pheno.tsv")
     top, scored = study.loci.row(0, named=True), study.samples.drop_nulls("fold")
     assert top["chrom"] == "17" and 30e6 < top["pos"] < 40e6
-    assert 0.9 < study.metrics["lambda_gc"] < 1.2 and 0.68 < study.metrics["auc"] < 0.78
+    # LD reaches far in these mice, so true signals raise λ. A plain scan's is 11.4.
+    assert 1 < study.metrics["lambda_gc"] < 2 and 0.68 < study.metrics["auc"] < 0.78
     assert scored.select("FID", "fold").n_unique() == scored["FID"].n_unique()
 
 

@@ -177,7 +177,7 @@ class Method:
     def description(self) -> str:
         metrics = self.metrics
         ancestry = (
-            "Principal components of ancestry were used where they stood out from noise."
+            "Principal components of ancestry were used where both halves of the genome showed them."
             if checked_ancestry(metrics)
             else "There were too few variants to estimate ancestry, so it was not allowed for."
         )

@@ -1,13 +1,12 @@
 """Each signal of a study, tested again in a new cohort."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
-from snpcore.association.scanning import scan
+from snpcore.association.scanning import variant_tests
 from snpcore.base.arrays import Array
 from snpcore.base.regression import orthonormal, residual
 from snpcore.base.stats import Z_95, two_sided_p
@@ -78,11 +77,11 @@ def replicate(signals: pl.DataFrame, model: Model, people: Newcomers, matching: 
 def _tests(people: Newcomers, rows: Array) -> Array:
     """The frequency, n, effect and standard error of these variants. Families widen the error."""
     trait, fixed = people.trait, people.fixed
-    covariates = pl.DataFrame(fixed[:, 1:], orient="row") if fixed.shape[1] > 1 else None
-    cohort = replace(people.cohort.take(rows).with_trait(trait), covariates=covariates)
-    tests = scan(cohort).select(pl.col("frequency", "n", "beta", "se").cast(pl.Float64)).to_numpy().T.copy()
+    genotypes = people.cohort.take(rows).genotypes
+    estimates, moments = variant_tests(genotypes, trait, fixed)
+    tests = np.array([moments.mean / 2, moments.called, *estimates.T[:2]], np.float64)
     left, basis = trait.values - trait.expected(fixed @ trait.regress(fixed)), orthonormal(fixed)
-    x = Standardized.centered(cohort.genotypes)
+    x = Standardized.centered(genotypes)
     for start in range(0, len(rows), _BATCH):
         batch = slice(start, start + _BATCH)
         parts = residual(x.take(batch).transposed().T, basis).T * left
