@@ -253,7 +253,7 @@ def _from_bytes(rows: NDArray[np.uint8]) -> Genotypes:
 
 def _aligned(value: Any) -> Any:
     """An array that Dask unpickles lies wherever its message had it."""
-    return np.require(value, requirements="CA") if isinstance(value, np.ndarray) else value
+    return np.require(value, requirements=["C", "A"]) if isinstance(value, np.ndarray) else value
 
 
 def _reopen(parts: list[Any], owners: NDArray[np.uint32] | None, has_dosages: bool) -> Genotypes:

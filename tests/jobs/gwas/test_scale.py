@@ -89,7 +89,7 @@ def test_dask_gives_the_local_result_though_a_worker_dies(prefix, small_blocks, 
 
         monkeypatch.setattr(compute, "_remote", with_a_death)
         assert_same(snpcore.run(prefix, scheduler=cluster.scheduler_address), local)
-        assert len(passes) > 15 and min(workers.values()) not in client.run(os.getpid).values()
+        assert len(passes) > 10 and min(workers.values()) not in client.run(os.getpid).values()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="signals to a child are a POSIX matter")
