@@ -104,7 +104,7 @@ def gibbs_pass(
     design: tuple[Store, NDArray[np.float32], NDArray[np.float32]] | NDArray[np.float32],
     given: Any,
     state: Any,
-    settings: Sequence[tuple[Sequence[float], Sequence[float], float, int]],
+    settings: Sequence[tuple[NDArray[Any], NDArray[Any], float, int]],
     offset: int,
     means: NDArray[np.float32],
 ) -> NDArray[np.float32]: ...
@@ -112,7 +112,7 @@ def sample_region(
     z: NDArray[np.float32],
     correlations: NDArray[np.float32],
     spread: NDArray[np.float32],
-    mixture: tuple[Sequence[float], Sequence[float]],
+    mixture: tuple[NDArray[Any], NDArray[Any]],
     draws: int,
     seed: int,
 ) -> NDArray[np.float32]: ...

@@ -74,7 +74,7 @@ def _stepwise(scan: Scan, rows: Array, least_z: float) -> list[Lead]:
     x, place = scan.x.take(rows).loaded(), scan.layout.take(rows)
     z, raw = np.abs(scan.tests.z[rows]).astype(float), scan.tests.raw_z[rows].astype(float)
     left, free = raw.copy(), np.ones(len(rows))
-    factor, chosen, leads = np.empty((0, len(rows))), list[int](), []
+    factor, chosen, leads = np.empty((0, len(rows))), list[int](), list[Lead]()
     while True:
         given = z * np.clip(left / raw / np.sqrt(free.clip(1e-9)), 0, 1) * (free > 1 - COLLINEAR_R2)
         if not (open_ := given >= least_z).any():

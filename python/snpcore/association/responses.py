@@ -88,7 +88,9 @@ def among_relatives(
         probes.append(
             spread_evenly(np.flatnonzero(~whole[group]) if (~whole[group]).any() else np.arange(p), count)
         )
-        columns.append(np.where(whole[group[probes[0]]], tested[~whole[tested]][0], group[probes[0]]))
+        homes: Array = group[probes[0]]
+        first = next(name for name in tested if not whole[name])
+        columns.append(np.where(whole[homes], first, homes))
     if whole[tested].any():
         probes.append(spread_evenly(np.arange(p), count))
         columns.append(np.full(len(probes[-1]), MAX_GROUPS))

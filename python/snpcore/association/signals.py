@@ -144,7 +144,8 @@ def _peel(z: Array, r: Array, own: Array, spread: Array, draws: Array, prior: Od
         strength = np.abs(unused.mean(axis=0) @ linked + left.mean(axis=0))
         lead = int(np.argmax(np.where(own, strength, -1)))
         near = np.flatnonzero((linked[lead] != 0) & own)
-        lifted = near[np.argmax(np.abs(unused[:, near] * r[lead, near]), axis=1)]
+        gives: Array = unused[:, near] * r[lead, near]
+        lifted = near[abs(gives).argmax(axis=1)]
         given = left[:, near] + unused[every, lifted, None] * r[np.ix_(lifted, near)]
         size, found = float(np.abs(given.mean(axis=0)).max()), unused[every, lifted].any()
         if signals and (size < FAINT_Z or not found):
@@ -233,7 +234,8 @@ def fine_map(
     def one(locus: Locus) -> Mapped:
         window = np.union1d(_window(scan, locus, foreign), later[np.isin(copies[later], locus.members)])
         lead = locus.leads[0]
-        others = np.setdiff1d(leads[scan.layout.chromosome[leads] == scan.layout.chromosome[lead]], window)
+        beside: Array = scan.layout.chromosome[leads] == scan.layout.chromosome[lead]
+        others = np.setdiff1d(leads[beside], window)
         others = others[np.argsort(np.abs(others - lead), kind="stable")[:NEIGHBOURS]]
         return _map(scan, locus, window, others, prior, least, seed)
 

@@ -160,7 +160,7 @@ def _download(url: str, raw: Path) -> None:
         _TRIES, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504), retry_after_max=60
     )
     agent = {"User-Agent": f"snpcore/{_core.__version__}", "Accept-Encoding": "identity"}
-    resume: dict[str, str | None] = {}
+    resume: dict[str, str] = {}
     size = longest = failures = 0
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
@@ -181,7 +181,9 @@ def _download(url: str, raw: Path) -> None:
             failures, longest = 0 if size > longest else failures + 1, max(size, longest)
             version = reply.headers.get("ETag") or reply.headers.get("Last-Modified")
             resume = (
-                {} if ended or (resume and not goes_on) else {"Range": f"bytes={size}-", "If-Range": version}
+                {}
+                if ended or (resume and not goes_on)
+                else {"Range": f"bytes={size}-"} | ({"If-Range": version} if version else {})
             )
     raise ValueError("it breaks off each time")
 

@@ -86,9 +86,12 @@ def matched_null(
 
     lead = point[:n_units]
     start, end = lead - LOCUS_BP // 2, lead + LOCUS_BP // 2
-    local = np.abs(point[variant] - lead[unit[variant]]) <= _REACH_BP
-    np.minimum.at(start, unit[variant[local]], gene_start[feature[local]])
-    np.maximum.at(end, unit[variant[local]], gene_end[feature[local]])
+    holder: Ints = unit[variant]
+    distance: Ints = point[variant] - lead[holder]
+    local = abs(distance) <= _REACH_BP
+    holder, gene = holder[local], feature[local]
+    np.minimum.at(start, holder, gene_start[gene])
+    np.maximum.at(end, holder, gene_end[gene])
 
     pool = np.flatnonzero(np.diff(has.indptr))
     loci = pool[pool < len(rank)]

@@ -277,7 +277,7 @@ def dot_plot(
     for row in drawn.tolist():
         tip = tips[row] if tips is not None else None
         chart.dot(float(chart.x(x[row])), float(chart.y(row)), radius(area[row]), fill(shade[row]), tip)
-    keys = {
+    keys: dict[str, list[tuple[float, float, str]]] = {
         size_label: [(v, radius(v), MUTED) for v in dict.fromkeys([area[drawn].min(), largest])],
         shade_label: [(v, 6.0, fill(v)) for v in dict.fromkeys([lightest, darkest])],
     }

@@ -105,7 +105,7 @@ def fit_posteriors(
                 Prior.start(regressions[t].degrees, float(inclusion[t].sum()), float(spread.mean())),
                 generator(seed, tasks[t].key, c - int(np.searchsorted(owner, t))),
             )
-            for c, t in enumerate(owner)
+            for c, t in enumerate(owner.tolist())
         ]
         shape, residuals = (len(owner), p), np.array([regressions[t].target for t in owner], np.float32)
         sums = np.zeros((len(owner), 2 * p), np.float32)

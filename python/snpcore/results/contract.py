@@ -84,6 +84,7 @@ class Kind:
         )
         if not isinstance(types, dict) or not all(isinstance(columns, dict) for columns in types.values()):
             raise InputError(f"{record}: this file is damaged")
+        provenance: Any
         if self.measures:
             metrics, provenance = read_json(folder / (prefix + self.measures)), content
         else:

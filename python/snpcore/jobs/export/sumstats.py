@@ -34,7 +34,7 @@ def write_sumstats(tests: pl.DataFrame, path: Path) -> int:
     tests = tests.with_columns(_bases(tests[name]) for name in ("effect_allele", "other_allele"))
     fits = codes.is_not_null() & tests["effect_allele_bases"] & tests["other_allele_bases"]
     kept = pl.Series(genome.placed)
-    if (kept & ~fits).sum() > _MOST_MISFITS * kept.sum():
+    if int((kept & ~fits).sum()) > _MOST_MISFITS * genome.placed.sum():
         log.warning(
             "The GWAS Catalog takes only human chromosomes and alleles of A, C, G and T; these are written "
             "as the study has them."

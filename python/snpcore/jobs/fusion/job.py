@@ -89,7 +89,7 @@ def fuse(
         if clinic.clinical is not None:
             screened = _read_clinical(clinic, roster, _status_name(status, cohort))
         if learning.C != "auto":
-            check_kernel_size(roster.used.sum())
+            check_kernel_size(int(roster.used.sum()))
         genetics = None if cohort is None else prepare(cohort, roster, prior, seed)
         described = None if files is None else _describe(files, roster, imaging)
 

@@ -1,6 +1,7 @@
 """One trait's fine-mapped loci, as the tables of an outcome."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -74,7 +75,7 @@ class Discoveries:
             )
         numbers = dict.fromkeys(["weight", "stability", "p", "q"], pl.Float64)
         whole = dict.fromkeys(["start", "end", "n_variants", "n_signals"], pl.Int64)
-        schema = pl.Schema({"variant": pl.Int64, **numbers, "proxies": pl.List(pl.Int64), **whole})
+        schema: dict[str, Any] = {"variant": pl.Int64, **numbers, "proxies": pl.List(pl.Int64), **whole}
         return pl.DataFrame(rows, schema, orient="row")
 
     def signals(self) -> pl.DataFrame:
@@ -83,5 +84,5 @@ class Discoveries:
             for own in self.mapped
             for signal in own.signals
         ]
-        kinds = {"probability": pl.Float64, "credible_set": pl.List(pl.Int64)}
-        return pl.DataFrame(rows, pl.Schema({"variant": pl.Int64, "locus": pl.Int64, **kinds}), orient="row")
+        kinds: dict[str, Any] = {"probability": pl.Float64, "credible_set": pl.List(pl.Int64)}
+        return pl.DataFrame(rows, {"variant": pl.Int64, "locus": pl.Int64, **kinds}, orient="row")

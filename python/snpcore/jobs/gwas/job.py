@@ -109,12 +109,13 @@ def run(
             found = dict(work.studies(traits, journal))
         if not found:
             raise InputError(f"no trait could be studied; {next(iter(work.failures.values()))}")
-        for name, study in found.items() if references is not None else ():
-            with journal.timed("biology"):
-                meaning = biology.interpret(
-                    study.loci, study.variants, references, signals=study.signals, seed=method.seed
-                )
-            found[name] = replace(study, loci=meaning.loci, biology=meaning)
+        if references is not None:
+            for name, study in found.items():
+                with journal.timed("biology"):
+                    meaning = biology.interpret(
+                        study.loci, study.variants, references, signals=study.signals, seed=method.seed
+                    )
+                found[name] = replace(study, loci=meaning.loci, biology=meaning)
         record = provenance.record(options) | {
             "resumed": journal.resumed,
             "genotypes": genotype_files(str(path.absolute()) for path in cohort.sources),
@@ -243,5 +244,5 @@ def _study(
         prepared.people.pairs.table(prepared.cohort.samples),
         frames.design_table(prepared, question),
     )
-    parts = {"signals": signals, "panel": outcome.panel, "related": related, "design": design}
+    parts: dict[str, Any] = {"signals": signals, "panel": outcome.panel, "related": related, "design": design}
     return Study(loci, variants, samples, metrics, outcome.model, {}, **parts)

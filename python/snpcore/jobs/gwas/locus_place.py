@@ -152,7 +152,7 @@ def _ends(typed: re.Match[str]) -> tuple[int, int]:
 
 
 def _gene(study: Parts, name: str, genes: GeneTrack | None) -> tuple[str, int, int]:
-    if (track := genes or (study.biology and study.biology.genes)) is not None:
+    if (track := genes or (study.biology.genes if study.biology else None)) is not None:
         with suppress(InputError):
             return track.place_of(name)
     copies = (

@@ -63,7 +63,7 @@ class Prepared:
 
 
 def _ancestry(pool: Pool, pairs: relatives.Pairs) -> Ancestry:
-    rows = pool.representatives
+    rows: Array = pool.representatives
     rows = rows[pool.genome.autosomal[rows] & ~pool.checks.suspect[rows]]
     call_rate = pool.checks.call_rate[rows]
     rows = rows[call_rate >= min(WELL_CALLED, np.quantile(call_rate, 0.2))] if len(rows) else rows

@@ -67,7 +67,8 @@ def spans(loci: pl.DataFrame) -> pl.DataFrame:
 def nearest_locus(positions: Array, loci: pl.DataFrame) -> Array:
     """For each position, the row of the nearest of one chromosome's `loci`; the first, if they tie."""
     start, end = spans(loci).select("start", "end").to_numpy().T
-    return np.maximum(np.maximum(start - positions[:, None], positions[:, None] - end), 0).argmin(axis=1)
+    column: Array = positions[:, None]
+    return np.maximum(start - column, column - end).clip(0).argmin(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

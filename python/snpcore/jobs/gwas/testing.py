@@ -85,8 +85,8 @@ def test_all(prepared: Prepared, screens: Sequence[Screen], pool_fates: list[Arr
     checks, fates = None if pool is None else pool.all_checks, []
     if pool is not None and checks is not None:
         fates = [checks.fate.copy() for _ in screens]
-        for fate, own in zip(fates, pool_fates, strict=True):
-            fate[pool.rows] = own
+        for fate, known in zip(fates, pool_fates, strict=True):
+            fate[pool.rows] = known
 
     def task(block: slice) -> tuple[object, ...]:
         known = None if checks is None else (checks.take(block), [fate[block] for fate in fates])

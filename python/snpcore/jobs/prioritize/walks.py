@@ -205,7 +205,8 @@ def _embedding(network: Network, dimensions: int, rng: np.random.Generator) -> A
         blocks = [vectors[:, start : start + 32] for start in range(0, dimensions, 32)]
         vectors = np.hstack(compute.thread_map(smoothed, blocks))
         sizes, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
-        vectors = vectors @ (axes / np.sqrt(np.maximum(sizes, 1e-6 * sizes[-1]))).astype(np.float32)
+        lengths = np.sqrt(sizes.clip(1e-6 * sizes[-1]))
+        vectors = vectors @ (axes / lengths).astype(np.float32)
     vectors = operator @ vectors
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     return vectors - vectors.mean(axis=0)

@@ -97,7 +97,7 @@ class ProbeTests:
             z[locus.top] = np.inf
             rows = rows[np.argsort(-z[rows], kind="stable")[: heidi.MOST_CANDIDATES]]
         top = np.flatnonzero(rows == locus.top)
-        return locus.take(rows, top[0]) if len(top) and len(rows) >= self.settings.heidi_min_m else None
+        return locus.take(rows, int(top[0])) if len(top) and len(rows) >= self.settings.heidi_min_m else None
 
     def _heidi(self, loci: Sequence[Cis]) -> dict[int, tuple[float, int]]:
         """The log p and number of variants of each probe that HEIDI can test."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from snpcore.base.arrays import Array
 from snpcore.base.errors import InputError
 from snpcore.biology.variants import chromosomes
 from snpcore.data.genome import GenomeMap
@@ -40,7 +41,7 @@ def read_qtl(source: Source) -> Qtl:
         raise InputError(f"{name}: no such file, and no {Path(name).name}.besd")
     # A study may have 100 million rows, so each is kept as four numbers, and each variant and probe once.
     variants = probes = None
-    parts, standardised = [], False
+    parts, standardised = list[pl.DataFrame](), False
     for table in sumstats.pieces(source, _KNOWN, name):
         effect = sumstats.effect_column(table)
         if not parts:
@@ -136,7 +137,9 @@ def _assembled(
     def effects(chosen: Iterable[int]) -> Iterator[Effects]:
         for index in chosen:
             own = order[bounds[index] : bounds[index + 1]]
-            listed, first, which = np.unique(rank[variant[own]], return_index=True, return_inverse=True)
+            its: Array = variant[own]
+            ranks: Array = rank[its]
+            listed, first, which = np.unique(ranks, return_index=True, return_inverse=True)
             if len(clash := np.flatnonzero(beta[own] != beta[own[first]][which])):
                 twice = variants[int(listed[which[clash[0]]])].select(sumstats.variant_names()).item()
                 raise InputError(

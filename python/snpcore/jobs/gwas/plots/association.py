@@ -126,7 +126,7 @@ def region_plot(
     chrom = variants["chrom"][0]
     return charts.regional(
         points,
-        genes and genes.table,
+        genes.table if genes else None,
         chrom=chrom,
         span=span,
         h_lines=[GENOME_WIDE],
